@@ -1,0 +1,173 @@
+package rt
+
+// Defers runs the deferred calls of one activation. It lives on the machine
+// stack; the function keeps the pending calls among its own variables:
+//
+//	var d rt.Defers
+//	defer func() { if d.Interrupted() { /* push the frame, at its exit state */ } }()
+//	defer d.Run(e, func() {
+//		switch {
+//		case armed&2 != 0:
+//			armed &^= 2
+//			e.EnterDeferred()
+//			c.Flush(await)
+//		case armed&1 != 0:
+//			armed &^= 1
+//			defer mu.Unlock() // truly deferred, so that recover works in it
+//			e.Rethrow()
+//		default:
+//			d.Done()
+//		}
+//	})
+type Defers struct {
+	unwind *Unwind
+	phase  phase
+}
+
+type phase uint8
+
+const (
+	inBody      phase = iota // so the function is being left by a panic or Goexit
+	suspended                // the body has pushed the frame
+	returning                // calls may be pending
+	drained                  // none are
+	interrupted              // a deferred call has suspended, or the unwind goes on
+)
+
+// Suspend notes that the function is returning only to suspend.
+func (d *Defers) Suspend() { d.phase = suspended }
+
+// Return notes that the function has set its results and is returning.
+func (d *Defers) Return() { d.phase = returning }
+
+// Done notes that no call is pending.
+func (d *Defers) Done() { d.phase = drained }
+
+// Interrupted reports whether the function must push its frame after Run.
+func (d *Defers) Interrupted() bool { return d.phase == interrupted }
+
+// Thrown reports whether the resumed await ended in a panic or Goexit. If so,
+// the function returns at once.
+func (d *Defers) Thrown(e *Engine) bool {
+	if e.thrown == nil {
+		return false
+	}
+	d.unwind, d.phase, e.thrown = e.thrown, returning, nil
+	return true
+}
+
+// Run must be deferred. It calls next, which makes the latest pending call, until Done.
+func (d *Defers) Run(e *Engine, next func()) {
+	switch d.phase {
+	case suspended:
+		return
+	case inBody:
+		d.catch(e, recover())
+	}
+	d.drain(e, next)
+}
+
+func (d *Defers) catch(e *Engine, recovered any) (exiting bool) {
+	d.phase = returning
+	d.unwind, exiting = e.caught(d.unwind, recovered)
+	if exiting && e.signal == none && e.stack == nil {
+		e.exitBase = e.task.top
+	}
+	return exiting
+}
+
+func (d *Defers) drain(e *Engine, next func()) {
+	for d.phase == returning && e.signal == none {
+		d.step(e, next)
+	}
+	switch u := d.unwind.active(); {
+	case d.phase == returning:
+		d.phase = interrupted
+		if u != nil {
+			f := &unwindFrame{unwind: u}
+			e.Push(f, &f.Link)
+		}
+	case u == nil:
+	case e.stack == nil:
+		// Through the driver rather than by panicking again, which would keep every
+		// earlier panic on the machine stack and cost quadratic time.
+		d.phase, e.thrown = interrupted, u
+		e.raise(threw)
+	case u.Panicking:
+		e.rethrown = u
+		panic(u.Value)
+	}
+}
+
+func (d *Defers) step(e *Engine, next func()) {
+	returned := false
+	defer func() {
+		e.entry, e.offer = called, nil
+		if returned {
+			e.rethrown = nil
+		} else if d.catch(e, recover()) {
+			d.drain(e, next) // step will not return to its loop
+		}
+	}()
+	e.offer = d.unwind
+	next()
+	returned = true
+}
+
+// EnterDeferred lets the async function that is called next recover.
+func (e *Engine) EnterDeferred() { e.entry = deferred }
+
+// Rethrow raises the panic in progress, if any, for a natively deferred call to see.
+func (e *Engine) Rethrow() {
+	if u := e.offer; u != nil && u.Panicking {
+		u.Panicking, e.rethrown = false, u
+		panic(u.Value)
+	}
+}
+
+// DeferredRecover is the call made for "defer recover()": it acts for the function
+// that deferred it, unless that function is itself panicking.
+func (e *Engine) DeferredRecover(offered *Unwind) {
+	if e.offer.active() == nil {
+		Recover(offered, nil)
+	}
+}
+
+// An unwindFrame holds the unwind in progress while a deferred call waits, so
+// that ordinary frames need no room for it.
+type unwindFrame struct {
+	Link
+	unwind *Unwind
+}
+
+// MoveNext hands the unwind back to the function that deferred the call.
+func (f *unwindFrame) MoveNext(e *Engine) {
+	e.entry, e.thrown = called, f.unwind.then(e.thrown)
+}
+
+// Site has no position: the frame is no activation.
+func (*unwindFrame) Site() Site { return Site{Defers: true} }
+
+// A DeferList holds pending calls whose number is not known at compile time.
+type DeferList struct{ last *deferredCall }
+
+type deferredCall struct {
+	call func(*Engine)
+	prev *deferredCall
+}
+
+// With returns the list with call added.
+func (l DeferList) With(call func(*Engine)) DeferList {
+	return DeferList{&deferredCall{call, l.last}}
+}
+
+// Next removes and makes the latest call, or tells d that there is none.
+func (l *DeferList) Next(e *Engine, d *Defers) {
+	c := l.last
+	if c == nil {
+		d.Done()
+		return
+	}
+	l.last = c.prev
+	c.call(e)
+}

@@ -1,0 +1,115 @@
+package rt
+
+import "github.com/stackless-go/stackless/internal/stamp"
+
+// Lowered reports whether the stackless tool built this program.
+const Lowered = stamp.Lowered
+
+// A Main is the function of a task.
+type Main func(Token) error
+
+// Start runs main as the task t until it first suspends, and reports whether it
+// ended instead.
+func (e *Engine) Start(t *Task, main Main) (done bool) {
+	if !Lowered {
+		t.top = e.newStack(nil, func() { e.DeliverErr(main(Token{e})) })
+		return e.Resume(t)
+	}
+	e.task = t
+	err := Calling(e, main)(Token{e})
+	if e.signal == none {
+		e.DeliverErr(err)
+		return true
+	}
+	return e.Continue()
+}
+
+// Resume runs t until it suspends again, and reports whether it ended instead.
+// If the await that t is suspended in has results, the host delivers them first.
+func (e *Engine) Resume(t *Task) (done bool) {
+	e.task = t
+	for f := t.top; f != nil; f = t.top {
+		e.entry = resumed
+		f.MoveNext(e)
+		switch e.signal {
+		case parked:
+			e.signal = none
+			return false
+		case none:
+			t.top = linkOf(f).caller
+			e.frames.put(f)
+		default:
+			e.redirect()
+		}
+	}
+	return true
+}
+
+// Continue finishes the Start or Resume that [Engine.Catch] interrupted.
+func (e *Engine) Continue() (done bool) {
+	if e.signal == parked {
+		e.signal = none
+		return false
+	}
+	e.redirect()
+	return e.Resume(e.task)
+}
+
+// redirect acts on a signal that is meant for the driver and not for the host.
+func (e *Engine) redirect() {
+	t, why := e.task, e.signal
+	e.signal = none
+	switch why {
+	case threw:
+		for t.top != nil {
+			if t.top = linkOf(t.top).caller; t.top != nil && t.top.Site().Defers {
+				break
+			}
+		}
+	case borrowing:
+		f := t.top
+		t.top = e.newStack(linkOf(f).caller, func() {
+			t.top, e.entry = f, resumed
+			f.MoveNext(e)
+		})
+	}
+}
+
+// Catch takes over a panic or Goexit that has left Start or Resume. It must be
+// called directly by the host's deferred call, with the value of recover. It
+// reports whether the goroutine is exiting, in which case the host can only go
+// on inside that deferred call.
+func (e *Engine) Catch(recovered any) (exiting bool) {
+	onStack := e.stack != nil
+	e.entry, e.stack = called, nil
+	if e.signal == none {
+		e.thrown, exiting = e.caught(nil, recovered)
+		e.signal = threw
+		return exiting
+	}
+	if onStack { // its coroutine caught a panic, under which a Goexit was in progress
+		e.thrown.Exiting = true
+		return true
+	}
+	// Only Goexit passes over functions that have pushed frames. Those without
+	// defers pushed none, and the resumed one may be among them.
+	if base := e.exitBase; base != nil && e.link != &linkOf(base).caller {
+		*e.link = linkOf(base).caller
+	}
+	e.exitBase = nil
+	return true
+}
+
+// Outcome returns how the task that has just ended did so: by a panic or Goexit
+// if the Unwind is not nil, and otherwise by returning the error.
+func (e *Engine) Outcome() (*Unwind, error) {
+	e.callee = nil
+	if u := e.thrown; u != nil {
+		e.thrown = nil
+		return u, nil
+	}
+	result := (*error)(e.results)
+	err := *result
+	*result = nil
+	return nil, err
+}

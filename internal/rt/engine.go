@@ -1,0 +1,147 @@
+package rt
+
+import "unsafe"
+
+// A Token is the right to suspend the task that an engine is running.
+// It is the underlying type of async.Await.
+type Token struct{ engine *Engine }
+
+const zeroToken = "async: zero Await: pass on the one that async.Run, Go or Spawn gave to your function"
+
+// Engine returns the engine that issued the token.
+func (t Token) Engine() *Engine {
+	if t.engine == nil {
+		panic(zeroToken)
+	}
+	return t.engine
+}
+
+// An Engine runs tasks, one at a time. It holds all that matters only while a
+// task runs, so that a waiting task does not pay for it. The zero value is ready.
+type Engine struct {
+	entry  entry
+	signal signal
+
+	// Roaming must be set if Start and Resume may be called from goroutines
+	// whose thread locking differs, which iter.Pull does not survive.
+	Roaming bool
+
+	task    *Task
+	link    *Frame         // where the next pushed frame goes
+	callee  unsafe.Pointer // the func value being called
+	results unsafe.Pointer // what the next resumed frame's await returns
+	stack   *stack         // the coroutine that the task is running on
+	err     error          // storage for the commonest results
+	frames  framePool
+
+	thrown   *Unwind // on its way to the next frame that has defers
+	offer    *Unwind // what the deferred call being entered may recover
+	rethrown *Unwind // raised again as a native panic
+	exitBase Frame   // the resumed frame, while Goexit passes over it
+}
+
+// entry tells a function how it is being entered.
+type entry uint8
+
+const (
+	called entry = iota
+	resumed
+	deferred // by Defers, so it may recover
+)
+
+// signal is why the machine stack is being turned into frames.
+type signal uint8
+
+const (
+	none      signal = iota
+	parked           // the host decides when the task goes on
+	threw            // the top frame has ended with Engine.thrown
+	borrowing        // the top frame goes on at once, on a coroutine stack
+	releasing        // the top frame goes on at once, without its coroutine stack
+)
+
+// A Frame is a suspended activation. Its dynamic type is a pointer to a struct
+// whose first field is a [Link].
+type Frame interface {
+	// MoveNext runs the activation to its next suspension or its end.
+	MoveNext(*Engine)
+	// Site returns where the activation waits.
+	Site() Site
+}
+
+// A Link chains a frame to its caller's.
+type Link struct{ caller Frame }
+
+// A Task is a chain of frames, innermost first. Hosts embed it.
+type Task struct{ top Frame }
+
+// Token returns the token to pass to the running task's functions.
+func (e *Engine) Token() Token { return Token{e} }
+
+// Task returns the task that is running, or that ran last.
+func (e *Engine) Task() *Task { return e.task }
+
+// Entered reports whether this entry to a function is more than an ordinary call.
+func (e *Engine) Entered() bool { return e.entry != called }
+
+// Resumed returns the frame to go on from, or nil if the function is being
+// entered as a deferred call.
+func (e *Engine) Resumed() unsafe.Pointer {
+	how := e.entry
+	e.entry = called
+	if how != resumed {
+		return nil
+	}
+	return unsafe.Pointer(linkOf(e.task.top))
+}
+
+// Suspending reports whether the await that has just returned did not finish.
+func (e *Engine) Suspending() bool { return e.signal != none }
+
+// Push adds f, whose link is l, to the chain as the caller of the frame pushed before.
+func (e *Engine) Push(f Frame, l *Link) {
+	*e.link = f
+	e.link = &l.caller
+}
+
+// Results returns a pointer to the results of the await being resumed.
+func (e *Engine) Results() unsafe.Pointer { return e.results }
+
+// Deliver makes *results what the resumed await returns. R has the layout of a
+// struct of those results. The receiver clears the pointers in it.
+func Deliver[R any](e *Engine, results *R) { e.results = unsafe.Pointer(results) }
+
+// DeliverErr is [Deliver] for an await that returns only an error.
+func (e *Engine) DeliverErr(err error) {
+	e.err = err
+	e.results = unsafe.Pointer(&e.err)
+}
+
+func (e *Engine) raise(s signal) {
+	e.signal = s
+	e.link = &e.task.top
+}
+
+// Suspend suspends the running task until its host resumes it.
+func Suspend(t Token) {
+	if e := t.engine; e.stack != nil {
+		e.stack.pause()
+	} else {
+		e.raise(parked)
+	}
+}
+
+// SuspendErr is [Suspend], and returns what the host gave to [Engine.DeliverErr].
+func SuspendErr(t Token) error { return SuspendFor[error](t) }
+
+// SuspendFor is [Suspend], and returns what the host gave to [Deliver].
+func SuspendFor[R any](t Token) (result R) {
+	e := t.engine
+	if e.stack == nil {
+		e.raise(parked)
+		return result
+	}
+	e.stack.pause()
+	result, *(*R)(e.results) = *(*R)(e.results), result
+	return result
+}

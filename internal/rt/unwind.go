@@ -1,0 +1,79 @@
+package rt
+
+import "runtime"
+
+// An Unwind is a panic, a Goexit, or a panic during a Goexit, on its way through
+// a task's functions.
+type Unwind struct {
+	Panicking bool // Value has not been recovered
+	Exiting   bool
+	Value     any
+	Origin    Trace // of the panic
+}
+
+// active returns u if it still has to leave its function, and otherwise nil.
+func (u *Unwind) active() *Unwind {
+	if u != nil && (u.Panicking || u.Exiting) {
+		return u
+	}
+	return nil
+}
+
+// then returns what goes on when next leaves a call that was deferred under u.
+// A new panic replaces the old one, and nothing stops a Goexit.
+func (u *Unwind) then(next *Unwind) *Unwind {
+	if next == nil {
+		return u.active()
+	}
+	next.Exiting = next.Exiting || u != nil && u.Exiting
+	return next
+}
+
+// caught returns the Unwind for what a native deferred call has just met while
+// under was in progress, and whether that is the goroutine's exit.
+func (e *Engine) caught(under *Unwind, recovered any) (u *Unwind, exiting bool) {
+	again := e.rethrown
+	e.rethrown = nil
+	switch {
+	case recovered == nil && inGoexit():
+		return &Unwind{Exiting: true}, true
+	case again != nil && wordsOf(again.Value) == wordsOf(recovered):
+		u = again
+		u.Panicking = true
+	default:
+		u = &Unwind{Panicking: true, Value: recovered, Origin: e.Trace()}
+	}
+	return under.then(u), false
+}
+
+// inGoexit tells Goexit from panic(nil), which recovers as nil under
+// GODEBUG=panicnil=1, by which of them is running the current deferred call.
+func inGoexit() bool {
+	var pcs [16]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
+	for {
+		frame, more := frames.Next()
+		if frame.Function == "runtime.gopanic" || frame.Function == "runtime.Goexit" || !more {
+			return frame.Function != "runtime.gopanic"
+		}
+	}
+}
+
+// Offered returns the panic that the function being entered may recover. It is
+// asked before [Engine.Resumed].
+func (e *Engine) Offered() *Unwind {
+	if e.entry == deferred {
+		return e.offer
+	}
+	return nil
+}
+
+// Recover is recover in an async function. The native result is not nil when
+// code that keeps a stack deferred the function.
+func Recover(offered *Unwind, native any) any {
+	if offered == nil || !offered.Panicking {
+		return native
+	}
+	offered.Panicking = false
+	return offered.Value
+}
