@@ -1,0 +1,135 @@
+// Package rules says what a token and an async function are, and checks the
+// rules that keep a token inside the activation that received it. The compiler
+// and the analyzer share it, so that they cannot disagree.
+//
+// In a package for which [Check] reports nothing:
+//
+//  1. The only variables of the token's type are first parameters, and nothing
+//     assigns to them or takes their address.
+//  2. A call is an await exactly if [Callee] is async. Its first argument is,
+//     perhaps in parentheses, the first parameter of the innermost function
+//     around it (not counting cgo's wrappers) or the literal async.Await{}.
+//  3. No go statement makes such a call, and no range loop's body is given a token.
+//  4. Every async function has a body.
+package rules
+
+import (
+	"go/ast"
+	"go/types"
+	"strings"
+)
+
+// Module is the path of the module that declares the token.
+const Module = "github.com/stackless-go/stackless"
+
+// IsToken reports whether t is async.Await or rt.Token, or an alias of either.
+func IsToken(t types.Type) bool {
+	named, ok := types.Unalias(t).(*types.Named)
+	if !ok {
+		return false
+	}
+	switch obj := named.Obj(); obj.Name() {
+	case "Await":
+		return InModule(obj.Pkg().Path()) == "async"
+	case "Token":
+		return InModule(obj.Pkg().Path()) == "internal/rt"
+	}
+	return false
+}
+
+// IsAsync reports whether sig takes a token first. A nil sig does not.
+func IsAsync(sig *types.Signature) bool {
+	return sig != nil && sig.Params().Len() > 0 && IsToken(sig.Params().At(0).Type())
+}
+
+// IsRuntime reports whether the package belongs to the runtime's core, which
+// makes and stores tokens and is therefore exempt from the rules.
+func IsRuntime(pkgPath string) bool {
+	path := InModule(pkgPath)
+	if strings.HasSuffix(path, "_test") || strings.Contains(path, "/testdata/") {
+		return false
+	}
+	switch root, _, _ := strings.Cut(path, "/"); root {
+	case "async", "asyncnet", "asynctls", "asynctest", "asyncdebug", "internal":
+		return true
+	}
+	return false
+}
+
+// InModule returns a package's path relative to [Module], or "" if it lies elsewhere.
+func InModule(pkgPath string) string {
+	pkgPath, _, _ = strings.Cut(pkgPath, " [") // go list names a test variant "p [p.test]"
+	vendor, path, _ := strings.Cut(pkgPath, Module+"/")
+	if vendor != "" && !strings.HasSuffix("/"+vendor, "/vendor/") {
+		return ""
+	}
+	return path
+}
+
+// Callee returns the signature of what call calls, or nil for a conversion or a builtin.
+func Callee(info *types.Info, call *ast.CallExpr) *types.Signature {
+	fun := info.Types[call.Fun]
+	if !fun.IsValue() {
+		return nil
+	}
+	return Signature(fun.Type)
+}
+
+// Signature returns the signature of a function type, or of a type parameter
+// that only function types satisfy. For any other type it returns nil.
+func Signature(t types.Type) *types.Signature {
+	if t == nil {
+		return nil
+	}
+	if param, ok := types.Unalias(t).(*types.TypeParam); ok {
+		terms, _ := typeSet(param.Constraint())
+		if len(terms) == 0 {
+			return nil
+		}
+		t = terms[0]
+	}
+	sig, _ := t.Underlying().(*types.Signature)
+	return sig
+}
+
+// typeSet returns the underlying types of the types that satisfy constraint,
+// or all if the constraint restricts only their methods.
+func typeSet(constraint types.Type) (terms []types.Type, all bool) {
+	switch t := constraint.Underlying().(type) {
+	case *types.Union:
+		for term := range t.Terms() {
+			more, all := typeSet(term.Type())
+			if all {
+				return nil, true
+			}
+			terms = append(terms, more...)
+		}
+		return terms, false
+	case *types.Interface:
+		all = true
+		for embedded := range t.EmbeddedTypes() {
+			switch more, unrestricted := typeSet(embedded); {
+			case unrestricted:
+			case all:
+				terms, all = more, false
+			default:
+				terms = intersect(terms, more)
+			}
+		}
+		return terms, all
+	default:
+		return []types.Type{t}, false
+	}
+}
+
+func intersect(a, b []types.Type) (both []types.Type) {
+	for _, x := range a {
+		for _, y := range b {
+			if types.Identical(x, y) {
+				both = append(both, x)
+				break
+			}
+		}
+	}
+	return both
+}
