@@ -1,0 +1,42 @@
+package toolexec
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The subcommands by which the go command calls this executable back.
+const (
+	StepCommand   = "toolexec" // must call [Step]
+	LaunchCommand = "launch"   // must call [Launch]
+)
+
+var errNotAStep = errors.New("this subcommand is for the go command to call: use stackless build, install, run or test")
+
+// Step runs one tool on behalf of the go command and returns its exit status.
+// Its arguments are the settings from [Go], the tool, and the tool's arguments.
+func Step(args []string) (int, error) {
+	if len(args) < 2 {
+		return 0, errNotAStep
+	}
+	s, err := decodeSettings(args[0])
+	if err != nil {
+		return 0, err
+	}
+	wrapper, err := s.userWrapper()
+	if err != nil {
+		return 0, err
+	}
+	tool, args := append(wrapper, args[1]), args[2:]
+	switch strings.TrimSuffix(filepath.Base(tool[len(tool)-1]), ".exe") {
+	case "asm":
+		args = slices.DeleteFunc(args, func(arg string) bool { return arg == s.asmFlag() })
+	case "compile":
+		if slices.Contains(args, "-importcfg") && !slices.Contains(args, "-std") {
+			return compile(s, tool, args)
+		}
+	}
+	return Become(slices.Concat(tool, args))
+}
