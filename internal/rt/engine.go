@@ -1,6 +1,9 @@
 package rt
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
 // A Token is the right to suspend the task that an engine is running.
 // It is the underlying type of async.Await.
@@ -25,6 +28,10 @@ type Engine struct {
 	// Roaming must be set if Start and Resume may be called from goroutines
 	// whose thread locking differs, which iter.Pull does not survive.
 	Roaming bool
+
+	// Goroutine is the one on which the host or its task is running. The host sets
+	// it, and the engine keeps it right while a task is on a coroutine stack.
+	Goroutine atomic.Uintptr
 
 	task    *Task
 	link    *Frame         // where the next pushed frame goes
@@ -144,4 +151,16 @@ func SuspendFor[R any](t Token) (result R) {
 	e.stack.pause()
 	result, *(*R)(e.results) = *(*R)(e.results), result
 	return result
+}
+
+// Pair is the results of an await that has two.
+type Pair[A, B any] struct {
+	First  A
+	Second B
+}
+
+// SuspendFor2 is [SuspendFor] for two results, which the host delivers as a [Pair].
+func SuspendFor2[A, B any](t Token) (A, B) {
+	results := SuspendFor[Pair[A, B]](t)
+	return results.First, results.Second
 }

@@ -3,6 +3,8 @@ package rt
 import (
 	"iter"
 	"runtime"
+
+	"github.com/stackless-go/stackless/internal/caller"
 )
 
 // A stack is a frame that stands for all the activations on one coroutine.
@@ -10,6 +12,7 @@ type stack struct {
 	Link
 	next   func() (struct{}, bool)
 	yield  func(struct{}) bool
+	id     uintptr    // of the coroutine's goroutine
 	report *[]uintptr // asks the paused coroutine for its callers
 }
 
@@ -22,10 +25,11 @@ func Borrow(t Token) { t.engine.raise(borrowing) }
 // Release ends the stack that the calling activation borrowed.
 func Release(t Token) { t.engine.raise(releasing) }
 
-func (e *Engine) newStack(caller Frame, body func()) *stack {
-	s := &stack{Link: Link{caller}}
+func (e *Engine) newStack(below Frame, body func()) *stack {
+	s := &stack{Link: Link{below}}
 	run := func(yield func(struct{}) bool) {
-		s.yield = yield
+		s.yield, s.id = yield, caller.Goroutine()
+		e.Goroutine.Store(s.id)
 		returned := false
 		defer func() {
 			if !returned { // caught here because the origin is lost once the coroutine ends
@@ -49,6 +53,7 @@ func (e *Engine) newStack(caller Frame, body func()) *stack {
 // MoveNext switches to the coroutine until it pauses or ends.
 func (s *stack) MoveNext(e *Engine) {
 	e.entry, e.stack = called, s
+	defer e.Goroutine.Store(e.Goroutine.Swap(s.id))
 	_, paused := s.next()
 	e.stack = nil
 	if paused {

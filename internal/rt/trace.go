@@ -32,6 +32,9 @@ func (e *Engine) Trace() Trace {
 	return trace
 }
 
+// NativeTrace returns the stack of code that runs outside any task.
+func NativeTrace() Trace { return Trace{pcs: callers()} }
+
 // Trace returns the logical stack of a suspended task. Like Resume, it must be
 // called by the task's host.
 func (t *Task) Trace() Trace {

@@ -1,0 +1,2 @@
+// Package async is async/await for Go.
+package async

@@ -1,0 +1,144 @@
+package sched
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/stackless-go/stackless/internal/rt"
+)
+
+// A PanicError is a panic that ended a task or a callback.
+type PanicError struct {
+	Value any // what was passed to panic
+
+	trace   rt.Trace
+	spawned Origin
+}
+
+// NewPanicError must be called by the deferred call that recovered value, outside any task.
+func NewPanicError(value any) *PanicError { return &PanicError{Value: value, trace: rt.NativeTrace()} }
+
+func (e *PanicError) Error() string { return fmt.Sprint("panic: ", e.Value) }
+
+// Unwrap returns the panic's value if that is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+// Format adds the async stack under %+v.
+func (e *PanicError) Format(f fmt.State, verb rune) {
+	if verb != 'v' || !f.Flag('+') {
+		_, _ = fmt.Fprintf(f, fmt.FormatString(f, verb), e.Error())
+		return
+	}
+	_, _ = fmt.Fprintf(f, "%s\n\n%s", e.Error(), FormatStack(e.trace, e.spawned))
+}
+
+// IsCancellation reports whether err only says that its task was canceled, which
+// is no failure. A deadline counts if it was that of s, the scope the task ran in.
+func (s *Scope) IsCancellation(err error) bool {
+	if _, panicked := errors.AsType[*PanicError](err); panicked {
+		return false
+	}
+	return errors.Is(err, context.Canceled) || s.canceled != nil && errors.Is(err, s.canceled.err)
+}
+
+// Report gives the error handler a failure that nobody saw.
+func (l *Loop) Report(err error) {
+	if l.config.OnError != nil {
+		l.config.OnError(err)
+	} else {
+		slog.Error("async: unhandled failure", "error", fmt.Sprintf("%+v", err))
+	}
+}
+
+// unowned owns the tasks that have no handle and no group.
+type unowned Loop
+
+func (o *unowned) TaskEnded(err error, _ bool) {
+	if l := (*Loop)(o); err != nil && err != ErrGoexit && !l.root.IsCancellation(err) { //nolint:errorlint // made by retire
+		l.Report(err)
+	}
+}
+
+// GoDetached starts main below the root, with the given values, which may be nil.
+// A failure is reported.
+func (l *Loop) GoDetached(values context.Context, main rt.Main, origin Origin) {
+	if values == nil {
+		l.root.Go(main, origin)
+		return
+	}
+	l.Require("Starting a task")
+	d := new(detached)
+	d.OpenDetached(l, values, d)
+	d.Go(main, origin)
+}
+
+// detached is the scope of one task that has values but no handle.
+type detached struct{ Scope }
+
+func (d *detached) TaskEnded(err error, panicked bool) {
+	d.Close()
+	d.loop.root.owner.TaskEnded(err, panicked)
+}
+
+// failures are those that somebody may yet see.
+type failures struct {
+	mu   sync.Mutex
+	list list.List
+}
+
+// An Unseen is a failure that is reported, once, unless somebody sees it first.
+type Unseen struct {
+	loop  *Loop
+	err   error
+	place *list.Element // nil once seen or reported
+}
+
+// Unseen keeps err until it is seen or dropped, or the loop closes.
+func (l *Loop) Unseen(err error) *Unseen {
+	l.failures.mu.Lock()
+	defer l.failures.mu.Unlock()
+	u := &Unseen{loop: l, err: err}
+	u.place = l.failures.list.PushBack(u)
+	return u
+}
+
+// Dismiss withdraws the failure, from any goroutine, and reports whether it was still pending.
+func (u *Unseen) Dismiss() bool {
+	f := &u.loop.failures
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if u.place == nil {
+		return false
+	}
+	f.list.Remove(u.place)
+	u.place = nil
+	return true
+}
+
+// Drop has the failure reported, from any goroutine: nobody can see it any more.
+func (u *Unseen) Drop() { u.loop.Post(Func(u.report)) }
+
+func (u *Unseen) report() {
+	if u.Dismiss() {
+		u.loop.Report(u.err)
+	}
+}
+
+func (l *Loop) reportUnseen() {
+	for {
+		l.failures.mu.Lock()
+		first := l.failures.list.Front()
+		l.failures.mu.Unlock()
+		if first == nil {
+			return
+		}
+		first.Value.(*Unseen).report()
+	}
+}

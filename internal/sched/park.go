@@ -1,0 +1,161 @@
+package sched
+
+import (
+	"os"
+
+	"github.com/stackless-go/stackless/internal/rt"
+)
+
+// A Waiter is what a parked task waits in. The loop calls its methods, on the loop.
+type Waiter interface {
+	// Abort tries to undo the wait, because the task was canceled or its deadline
+	// has passed. If it reports true, nobody may wake the task: the loop does.
+	// If false, Wake has been or will be called. It must not change any scope,
+	// and may be called again after a refusal.
+	Abort(t *Task) bool
+	// Finish runs just before the task goes on. The error is nil after Wake, and
+	// otherwise says why the wait was aborted. Finish delivers the results of the
+	// suspension through l.Engine() and returns true. After a Wake it may instead
+	// register the task again and return false, which leaves it parked.
+	Finish(l *Loop, err error) bool
+	// WaitsFor names the wait in a dump, such as "chan receive".
+	WaitsFor() string
+}
+
+// ReturnsError is embedded by waiters that are used with [Park].
+type ReturnsError struct{}
+
+// Finish delivers err.
+func (ReturnsError) Finish(l *Loop, err error) bool {
+	l.engine.DeliverErr(err)
+	return true
+}
+
+// budget is how many operations a task may finish before it is made to yield.
+const budget = 128
+
+// Proceed reports whether the running task may begin a waiting operation: it is
+// not canceled and has budget left. If not, the operation calls [Checkpoint].
+func (l *Loop) Proceed() bool {
+	l.budget--
+	return l.budget >= 0 && !l.Current().scope.alert
+}
+
+// Checkpoint yields if the running task is out of budget, and returns its scope's error.
+func Checkpoint(tok rt.Token) error {
+	l := Of(tok)
+	if l.budget >= 0 {
+		return l.Current().scope.Err()
+	}
+	l.requeue(preempted)
+	return rt.SuspendErr(tok)
+}
+
+// Yield suspends the running task until the next turn.
+func Yield(tok rt.Token) {
+	Of(tok).requeue(yielded)
+	rt.Suspend(tok)
+}
+
+func (l *Loop) requeue(s state) {
+	l.quota = min(l.quota, l.ready.len)
+	l.enqueue(l.Current(), s)
+}
+
+// Park suspends the running task until it is woken, and then returns nil, or
+// until w is aborted, and then returns the scope's error. The caller has checked
+// for cancellation, unless the wait is meant to outlast it.
+func Park(tok rt.Token, w Waiter) error {
+	Of(tok).Wait(w)
+	return rt.SuspendErr(tok)
+}
+
+// Wait is the first half of [Park], for waiters that deliver other results. The
+// caller then suspends with the function of package rt that returns those.
+func (l *Loop) Wait(w Waiter) {
+	t := l.Current()
+	t.state, *t.waiter() = parked, w
+}
+
+// WaitUntil is Wait with a deadline on the loop's clock, at which w is aborted
+// with os.ErrDeadlineExceeded.
+func (l *Loop) WaitUntil(w Waiter, when int64) {
+	d := SparesOf[deadline](l).Get()
+	d.Waiter, d.task, d.timer.Runner = w, l.Current(), d
+	l.ArmAt(&d.timer, when)
+	l.Wait(d)
+}
+
+type deadline struct {
+	Waiter
+	timer Timer
+	task  *Task
+}
+
+func (d *deadline) Run() {
+	d.task.expired = true
+	d.task.abort()
+}
+
+func (d *deadline) Finish(l *Loop, err error) bool {
+	if !d.Waiter.Finish(l, err) {
+		return false
+	}
+	l.Disarm(&d.timer)
+	d.task.expired = false
+	d.Waiter, d.task = nil, nil
+	SparesOf[deadline](l).Put(d)
+	return true
+}
+
+// Wake queues a parked task, from any goroutine. It never runs the task.
+func (t *Task) Wake() {
+	if l := t.Loop(); l.Here() {
+		l.enqueue(t, woken)
+	} else {
+		l.send(message{task: t}, closed)
+	}
+}
+
+// Wake is [Task.Wake] for a caller that is on l, which need not be t's loop.
+func (l *Loop) Wake(t *Task) {
+	if home := t.Loop(); home == l {
+		l.enqueue(t, woken)
+	} else {
+		home.send(message{task: t}, closed)
+	}
+}
+
+// abort ends t's wait, if it is in one that can be undone.
+func (t *Task) abort() {
+	switch l := t.Loop(); t.state {
+	case sleeping:
+		l.wheel.Remove(&t.entry)
+		l.enqueue(t, preempted)
+	case parked:
+		if (*t.waiter()).Abort(t) {
+			l.enqueue(t, aborted)
+		}
+	default:
+	}
+}
+
+// finishWait lets the waiter of a woken or aborted task deliver its results, and
+// reports whether the task goes on.
+func (l *Loop) finishWait(t *Task) bool {
+	var err error
+	if t.state == aborted {
+		if err = t.scope.Err(); err == nil {
+			err = os.ErrDeadlineExceeded
+		}
+	}
+	w := t.waiter()
+	if (*w).Finish(l, err) {
+		*w = nil
+		return true
+	}
+	if t.state = parked; t.expired || t.scope.canceled != nil {
+		t.abort()
+	}
+	return false
+}

@@ -1,0 +1,209 @@
+package sched
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A Job is a task that has not been given a loop yet.
+type Job interface {
+	// Start is called on the chosen loop, and starts the task there.
+	Start(l *Loop)
+}
+
+// A Pool is several loops, each on a goroutine of its own. A job goes to a loop
+// that is asleep, or else waits for the first that finishes a turn.
+//
+//  1. No job waits while a worker is idle.
+//  2. Once draining, the pool closes its loops when all are idle and have no tasks.
+type Pool struct {
+	workers []*worker
+	done    chan struct{} // closed when every loop has
+	waiting atomic.Bool   // there are jobs
+
+	mu       sync.Mutex
+	jobs     []Job
+	draining bool // Shutdown has been called
+	closed   bool // the loops have been told to close
+	running  int
+}
+
+type worker struct {
+	loop Loop
+	pool *Pool
+
+	// Guarded by pool.mu.
+	idle  bool
+	tasks int // as of going idle
+}
+
+// jobsPerTurn bounds the jobs that a loop starts before it attends to its other tasks.
+const jobsPerTurn = 32
+
+// Init starts n loops.
+func (p *Pool) Init(n int, config Config) {
+	p.done, p.running = make(chan struct{}), n
+	for range n {
+		w := &worker{pool: p, idle: true}
+		w.loop.Init(config)
+		w.loop.pool = w
+		w.loop.Hold()
+		p.workers = append(p.workers, w)
+	}
+	var entered sync.WaitGroup // so that no Close finds a loop undriven
+	entered.Add(n)
+	for _, w := range p.workers {
+		go func() {
+			_ = w.loop.enter() // a new loop is neither closed nor driven
+			entered.Done()
+			w.loop.drive((*Loop).work)
+		}()
+	}
+	entered.Wait()
+}
+
+// Loops returns the pool's loops.
+func (p *Pool) Loops() []*Loop {
+	loops := make([]*Loop, len(p.workers))
+	for i, w := range p.workers {
+		loops[i] = &w.loop
+	}
+	return loops
+}
+
+// Submit has j started on a free loop, from any goroutine. It reports false once Shutdown has been called.
+func (p *Pool) Submit(j Job) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.draining {
+		return false
+	}
+	if w := p.leastLoadedIdle(); w != nil {
+		w.idle = false
+		return w.loop.send(message{runner: Func(func() { j.Start(&w.loop) }), urgent: true}, closing)
+	}
+	p.jobs = append(p.jobs, j)
+	p.waiting.Store(true)
+	return true
+}
+
+func (p *Pool) leastLoadedIdle() (best *worker) {
+	for _, w := range p.workers {
+		if w.idle && (best == nil || w.tasks < best.tasks) {
+			best = w
+		}
+	}
+	return best
+}
+
+// take returns the oldest job, or nil.
+func (p *Pool) take() Job {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.jobs) == 0 {
+		return nil
+	}
+	j := p.jobs[0]
+	if p.jobs[0], p.jobs = nil, p.jobs[1:]; len(p.jobs) == 0 {
+		p.jobs = nil
+		p.waiting.Store(false)
+	}
+	return j
+}
+
+// work is runToEnd for a loop of a pool.
+func (l *Loop) work() {
+	w := l.pool
+	for {
+		l.turn()
+		w.startJobs()
+		switch {
+		case !l.alive():
+			if !w.pool.waiting.Load() && l.tryLeave() {
+				w.pool.workerEnded()
+				return
+			}
+		case l.busy() || !w.setIdle(true):
+			l.poll()
+		default:
+			l.idle()
+			w.setIdle(false)
+		}
+	}
+}
+
+// startJobs takes jobs one at a time, and the next only if the last has run, so
+// that none is stuck behind a task that computes for long.
+func (w *worker) startJobs() {
+	l := &w.loop
+	for range jobsPerTurn {
+		if !w.pool.waiting.Load() {
+			return
+		}
+		if j := w.pool.take(); j != nil {
+			others := l.ready
+			l.ready = queue{}
+			j.Start(l)
+			started := l.ready
+			l.ready = started.then(others)
+			if started.len > 0 {
+				l.dispatch(l.ready.pop())
+			}
+		}
+	}
+}
+
+// setIdle reports whether no job is waiting; if one is, the worker is not idle (1).
+func (w *worker) setIdle(idle bool) bool {
+	p := w.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w.idle, w.tasks = idle && len(p.jobs) == 0, w.loop.tasks
+	p.closeIfDrained()
+	return len(p.jobs) == 0
+}
+
+func (p *Pool) closeIfDrained() {
+	if !p.draining || p.closed {
+		return
+	}
+	for _, w := range p.workers {
+		if !w.idle || w.tasks > 0 {
+			return
+		}
+	}
+	p.closeLoops()
+}
+
+func (p *Pool) closeLoops() {
+	p.closed = true
+	for _, w := range p.workers {
+		w.loop.send(message{runner: Func(w.loop.beginClose), urgent: true}, closed)
+	}
+}
+
+func (p *Pool) workerEnded() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.running--; p.running == 0 {
+		close(p.done)
+	}
+}
+
+// Drain refuses further jobs. The channel is closed when all tasks have ended and the loops have closed.
+func (p *Pool) Drain() <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.draining = true
+	p.closeIfDrained()
+	return p.done
+}
+
+// Cancel closes the loops of a draining pool now, which cancels their tasks.
+func (p *Pool) Cancel() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.closeLoops()
+	}
+}

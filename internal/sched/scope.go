@@ -1,0 +1,167 @@
+package sched
+
+import (
+	"context"
+	"time"
+)
+
+// A Scope is a node of a loop's cancellation tree. Tasks start in one, as its
+// members, and a task may enter further ones below its own. It is meant to be
+// embedded in its owner, and must not be copied once open.
+//
+//  1. Cancellation is pushed down the tree at once, and stays set.
+//  2. A task waits under its innermost scope only.
+//  3. A scope closes after its members have ended and the scopes entered below it have closed.
+type Scope struct {
+	siblings link // among the parent's children
+	alert    bool // Err has something to look at
+	shielded bool
+	loop     *Loop
+	canceled *cancellation
+	owner    Owner
+	members  link
+	children link
+	parent   *Scope
+	guest    *Task // the task that entered it, if one did
+	env      *environment
+	context  *scopeContext
+}
+
+type cancellation struct{ err, cause error }
+
+var loopClosed = &cancellation{context.Canceled, ErrClosed}
+
+// An environment is what a scope passes down besides cancellation. Nil is an empty one.
+type environment struct {
+	values   context.Context // never canceled
+	deadline time.Time
+	bound    *binding // the innermost standard context that cancels this scope
+}
+
+// An Owner hears, on the loop, how each member of its scope ends. After a panic
+// the error is a *PanicError.
+type Owner interface {
+	TaskEnded(err error, panicked bool)
+}
+
+func (s *Scope) init(l *Loop, owner Owner) {
+	*s = Scope{loop: l, owner: owner}
+	s.members.init()
+	s.children.init()
+}
+
+// Open makes s a child of parent, with its cancellation, deadline and values.
+// The owner may be nil if s will have no members.
+func (s *Scope) Open(parent *Scope, owner Owner) {
+	s.init(parent.loop, owner)
+	s.parent, s.env, s.canceled, s.alert = parent, parent.env, parent.canceled, parent.alert
+	parent.children.push(&s.siblings)
+}
+
+// OpenDetached opens s below l's root, with the given values, which may be nil.
+func (s *Scope) OpenDetached(l *Loop, values context.Context, owner Owner) {
+	s.Open(&l.root, owner)
+	if values != nil {
+		s.env = &environment{values: values}
+	}
+}
+
+// Enter opens s below the running task's scope, and moves the task into it until Close.
+func (s *Scope) Enter(l *Loop, owner Owner) {
+	t := l.Current()
+	s.Open(t.scope, owner)
+	s.guest, t.scope = t, s
+}
+
+// Shield cuts a scope that has just been opened off from outer cancellation and deadlines.
+func (s *Scope) Shield() {
+	s.shielded, s.canceled, s.alert = true, nil, false
+	if s.env != nil {
+		s.env = &environment{values: s.env.values}
+	}
+}
+
+// Close takes s out of the tree, and cancels its standard context.
+func (s *Scope) Close() {
+	if s.guest != nil {
+		s.guest.scope, s.guest = s.parent, nil
+	}
+	s.siblings.unlink()
+	s.parent = nil
+	s.endContext()
+}
+
+// Loop returns the scope's loop.
+func (s *Scope) Loop() *Loop { return s.loop }
+
+// Empty reports whether s has no members.
+func (s *Scope) Empty() bool { return s.members.empty() }
+
+// Values returns a context with the scope's values and no cancellation, or nil if there are none.
+func (s *Scope) Values() context.Context {
+	if s.env == nil {
+		return nil
+	}
+	return s.env.values
+}
+
+// Err returns context.Canceled or context.DeadlineExceeded once s is canceled.
+func (s *Scope) Err() error {
+	if !s.alert {
+		return nil
+	}
+	return s.alertErr()
+}
+
+func (s *Scope) alertErr() error {
+	if s.canceled == nil {
+		s.env.bound.poll()
+	}
+	if s.canceled == nil {
+		return nil
+	}
+	return s.canceled.err
+}
+
+// Cause returns why s was canceled, or nil.
+func (s *Scope) Cause() error {
+	if s.Err() == nil {
+		return nil
+	}
+	return s.canceled.cause
+}
+
+// Cancel cancels s and the unshielded scopes below it, and aborts their tasks'
+// waits. Only the first call counts. A nil cause means err.
+func (s *Scope) Cancel(err, cause error) {
+	if s.canceled != nil {
+		return
+	}
+	if cause == nil {
+		cause = err
+	}
+	s.cancel(&cancellation{err, cause})
+}
+
+func (s *Scope) cancel(c *cancellation) {
+	if s.canceled != nil {
+		return
+	}
+	s.canceled, s.alert = c, true
+	if s.context != nil {
+		s.context.cancel(c)
+	}
+	if t := s.guest; t != nil && t.scope == s {
+		t.abort()
+	}
+	for k := s.members.next; k != &s.members; k = k.next {
+		if t := memberOf(k); t.scope == s {
+			t.abort()
+		}
+	}
+	for k := s.children.next; k != &s.children; k = k.next {
+		if child := childOf(k); !child.shielded {
+			child.cancel(c)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package sched
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+)
+
+// A Simulation gives a loop a virtual clock, which jumps to the next timer when
+// nothing else can happen.
+type Simulation struct {
+	// Shuffle, if set, picks each task to run from all that are ready.
+	Shuffle *rand.Rand
+	// Patience is how much real time another goroutine gets to wake a loop that has
+	// tasks but no timer, before Stuck is called on the loop.
+	Patience time.Duration
+	Stuck    func()
+
+	now     atomic.Int64
+	outside int
+}
+
+// ioPatience is how long a simulated loop waits for I/O before its clock jumps.
+const ioPatience = time.Millisecond
+
+// Simulate puts a loop that has not yet run under sim.
+func (l *Loop) Simulate(sim *Simulation) { l.sim = sim }
+
+// Outside counts the goroutines that are working for the loop's tasks. While
+// there are any, a virtual clock runs no faster than the real one.
+func (l *Loop) Outside(delta int) {
+	if l.sim != nil {
+		l.sim.outside += delta
+	}
+}
+
+// runShuffled spends the turn's quota on tasks picked at random. Callbacks keep their order.
+func (l *Loop) runShuffled() {
+	const window = 256 // keeps a pick from taking time in proportion to the queue
+	for l.sim.Shuffle != nil && l.quota > 0 && l.ready.len > 0 {
+		l.quota--
+		q := &l.ready
+		var before *Task
+		picked := q.head
+		for range l.sim.Shuffle.IntN(min(q.len, window)) {
+			before, picked = picked, picked.next
+		}
+		if before != nil && picked.state != calling {
+			if picked == q.tail {
+				q.tail = before
+			}
+			before.next, picked.next, q.head = picked.next, q.head, picked
+		}
+		l.dispatch(q.pop())
+	}
+}
+
+func (l *Loop) idleSimulated() {
+	for _, w := range l.watches {
+		w.Run()
+	}
+	sim, wait := l.sim, l.untilTimer()
+	switch {
+	case l.busy():
+	case wait == forever && sim.outside > 0:
+		l.sleep(forever)
+	case wait == forever:
+		if l.quietFor(sim.Patience) {
+			sim.Stuck()
+		}
+	case sim.outside > 0 && !l.quietFor(wait), l.io != nil && !l.quietFor(ioPatience):
+	default:
+		sim.now.Add(int64(wait))
+	}
+}
+
+// quietFor waits for d of real time, and reports whether no work arrived.
+func (l *Loop) quietFor(d time.Duration) bool {
+	for start := time.Now(); !l.busy(); {
+		left := d - time.Since(start)
+		if left <= 0 {
+			return true
+		}
+		l.sleep(left)
+	}
+	return false
+}

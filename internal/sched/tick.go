@@ -1,0 +1,47 @@
+package sched
+
+import (
+	"errors"
+	"time"
+)
+
+// hostedPollInterval is how often a host is asked for a Tick while the loop has a
+// poller, since nobody sleeps in it.
+const hostedPollInterval = 4 * time.Millisecond
+
+// Tick runs one turn without sleeping, and reports whether any task, timer or hold is left.
+func (l *Loop) Tick() (alive bool) {
+	if err := l.enter(); err != nil {
+		return errors.Is(err, ErrRunning)
+	}
+	l.poll()
+	l.beginTurn()
+	l.drive((*Loop).finishTurn) // not turn: a panic must not give yielded tasks a second run
+	if !l.alive() && l.tryLeave() {
+		return false
+	}
+	l.setAlarm()
+	l.inbox.mu.Lock()
+	busy := l.busy()
+	if l.leave(); busy {
+		l.rouseAndUnlock()
+	} else {
+		l.inbox.mu.Unlock()
+	}
+	return true
+}
+
+// setAlarm arranges to call the host when the next timer is due.
+func (l *Loop) setAlarm() {
+	wait := l.untilTimer()
+	if l.io != nil && (wait == forever || wait > hostedPollInterval) {
+		wait = hostedPollInterval
+	}
+	switch {
+	case wait == forever || l.config.Wake == nil:
+	case l.alarm != nil:
+		l.alarm.Reset(wait)
+	default:
+		l.alarm = time.AfterFunc(wait, func() { l.Do(Func(func() {})) })
+	}
+}
