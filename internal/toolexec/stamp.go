@@ -8,6 +8,7 @@ import (
 	"go/types"
 	"go/version"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -61,7 +62,8 @@ func release(goVersion string) string {
 }
 
 const cure = `To get a tool that matches, run this in your module, with the Go that builds it:
-	go get -tool ` + commandPath + `
+	go mod edit -tool ` + commandPath + `
+	go mod tidy
 Then use "go tool stackless", or replace this tool by "go install tool".`
 
 // lowerStamp sets Lowered in package stamp, having checked that its module is the
@@ -106,8 +108,8 @@ func valueOf(file *ast.File, name string) ast.Expr {
 func checkModule(root, contract, toolVersion string) error {
 	_, moduleVersion, _ := strings.Cut(filepath.Base(root), "@")
 	moduleVersion = strings.ReplaceAll(moduleVersion, "!", "") // the cache writes "A" as "!a"
-	bothKnown := strings.HasPrefix(moduleVersion, "v") && strings.HasPrefix(toolVersion, "v") && !strings.HasSuffix(toolVersion, "+dirty")
-	if bothKnown && !strings.EqualFold(moduleVersion, toolVersion) {
+	exact := regexp.MustCompile(`^v\d+\.\d+\.\d+[^+]*$`)
+	if exact.MatchString(moduleVersion) && exact.MatchString(toolVersion) && !strings.EqualFold(moduleVersion, toolVersion) {
 		return fmt.Errorf("this tool is version %s, but the build uses %s %s.\n%s", toolVersion, modulePath, moduleVersion, cure)
 	}
 	if contract != strconv.Itoa(stamp.Contract) {
