@@ -1,0 +1,84 @@
+// Package asyncvet is a go/analysis analyzer for code that uses package async.
+// The command "stackless vet" runs it, and so does "go vet -vettool=$(which stackless)".
+//
+// It reports, with the category in parentheses:
+//
+//   - a broken token rule, which the stackless build would refuse (token)
+//   - a call or channel operation that blocks the whole loop (stall)
+//   - a sync.Mutex or a locked thread held across an await (held)
+//   - a Task whose handle is thrown away (dropped)
+//   - each place where a waiting task keeps a stack (stack)
+//
+// A comment that starts with //asyncvet:ignore silences the findings on its line, or
+// on the next line if it stands alone. It does not silence a broken token rule.
+package asyncvet
+
+import (
+	"go/ast"
+	"go/types"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/passes/inspect"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/stackless-go/stackless/internal/rules"
+)
+
+// Analyzer checks async functions.
+var Analyzer = &analysis.Analyzer{
+	Name: "asyncvet",
+	Doc: `check async functions
+
+Reports broken token rules, operations that block a loop, locks held across an
+await, dropped Tasks, and the places where a waiting task keeps a stack.
+Silence a finding with a //asyncvet:ignore comment on its line.`,
+	URL:      "https://pkg.go.dev/" + rules.Module + "/asyncvet",
+	Requires: []*analysis.Analyzer{inspect.Analyzer},
+	Run:      run,
+}
+
+// A checker examines one package.
+type checker struct {
+	*analysis.Pass
+	matcher
+	root     inspector.Cursor
+	silenced map[line]bool
+	helpers  map[*types.Func]*helper
+}
+
+// A function is an async function's declaration or literal.
+type function struct {
+	body inspector.Cursor
+	// token is nil in a callback that the loop runs, which cannot await.
+	token *ast.Field
+}
+
+func run(pass *analysis.Pass) (any, error) {
+	if rules.IsRuntime(pass.Pkg.Path()) {
+		return nil, nil
+	}
+	c := &checker{Pass: pass, matcher: matcher{}, root: pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root()}
+	c.findSilencers()
+	c.findHelpers()
+	obeysRules := c.checkRules()
+	c.checkDropped()
+
+	hasAsync := false
+	for cur := range c.root.Preorder((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
+		sig, body := parts(cur.Node())
+		switch {
+		case body == nil:
+		case c.takesToken(sig):
+			fn := function{cur.Child(body), sig.Params.List[0]}
+			c.checkStalls(fn)
+			c.checkHeld(fn)
+			hasAsync = true
+		case c.isLoopCallback(cur):
+			c.checkStalls(function{body: cur.Child(body)})
+		}
+	}
+	if hasAsync && obeysRules {
+		return nil, c.checkStacks()
+	}
+	return nil, nil
+}

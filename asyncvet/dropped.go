@@ -1,0 +1,73 @@
+package asyncvet
+
+import (
+	"go/ast"
+	"go/types"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+func (c *checker) checkDropped() {
+	for cur := range c.root.Preorder((*ast.CallExpr)(nil)) {
+		call := cur.Node().(*ast.CallExpr)
+		if typeName(c.TypesInfo.TypeOf(call)) != "stackless/async.Task" || !isDiscarded(outside(cur)) {
+			continue
+		}
+		cure := "await it"
+		switch c.callee(call) {
+		case "stackless/async.Spawn":
+			cure += ", or use async.Go"
+		case "stackless/async.SpawnOn":
+			cure += ", or use the executor's Go method"
+		}
+		c.advise(analysis.Diagnostic{
+			Pos: call.Pos(), Category: "dropped",
+			Message:        "the Task from " + types.ExprString(call.Fun) + " is dropped, so a failure is reported late: " + cure,
+			SuggestedFixes: c.goInsteadOfSpawn(cur),
+		})
+	}
+}
+
+func isDiscarded(value inspector.Cursor) bool {
+	var target ast.Expr
+	switch kind, i := value.ParentEdge(); kind {
+	case edge.ExprStmt_X, edge.DeferStmt_Call, edge.GoStmt_Call:
+		return true
+	case edge.AssignStmt_Rhs:
+		target = value.Parent().Node().(*ast.AssignStmt).Lhs[i]
+	case edge.ValueSpec_Values:
+		target = value.Parent().Node().(*ast.ValueSpec).Names[i]
+	default:
+	}
+	id, ok := target.(*ast.Ident)
+	return ok && id.Name == "_"
+}
+
+// goInsteadOfSpawn rewrites a statement:
+//
+//	async.Spawn(await, fn)   =>   async.Go(await, func(await async.Await) error { _, err := fn(await); return err })
+func (c *checker) goInsteadOfSpawn(cur inspector.Cursor) []analysis.SuggestedFix {
+	call := cur.Node().(*ast.CallExpr)
+	if cur.ParentEdgeKind() != edge.ExprStmt_X || c.callee(call) != "stackless/async.Spawn" || len(call.Args) != 2 {
+		return nil
+	}
+	// The function is now evaluated when the task starts, so it must not be a variable.
+	fn := call.Args[1]
+	id, _ := fn.(*ast.Ident)
+	_, declared := c.TypesInfo.Uses[id].(*types.Func)
+	if _, literal := fn.(*ast.FuncLit); !literal && (!declared || c.TypesInfo.Instances[id].Type != nil) {
+		return nil
+	}
+	for around := range cur.Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
+		if sig, _ := parts(around.Node()); c.takesToken(sig) {
+			if await, prefix, ok := c.spellings(sig.Params.List[0], call.Pos()); ok {
+				return fix("Use async.Go",
+					replace(call.Pos(), fn.Pos(), prefix, "Go(", await, ", func(", await, " ", prefix, "Await) error {\n_, err := "),
+					replace(fn.End(), call.End(), "(", await, ")\nreturn err\n})"))
+			}
+		}
+	}
+	return nil
+}

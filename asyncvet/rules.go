@@ -1,0 +1,62 @@
+package asyncvet
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/stackless-go/stackless/internal/rules"
+)
+
+// checkRules reports the broken token rules, and whether there were none.
+func (c *checker) checkRules() bool {
+	violations := rules.Check(c.Pkg, c.Files, c.TypesInfo)
+	for _, v := range violations {
+		d := analysis.Diagnostic{Pos: v.Pos, End: v.End, Category: "token", Message: v.Message}
+		if cur, ok := c.root.FindByPos(v.Pos, v.End); ok {
+			d.SuggestedFixes = c.passInsteadOfCapturing(cur)
+		}
+		c.Report(d)
+	}
+	return len(violations) == 0
+}
+
+// passInsteadOfCapturing gives the token to a literal that is called where it stands:
+//
+//	defer func() { c.Flush(await) }()   =>   defer func(await async.Await) { c.Flush(await) }(await)
+func (c *checker) passInsteadOfCapturing(use inspector.Cursor) []analysis.SuggestedFix {
+	id, ok := use.Node().(*ast.Ident)
+	around := slices.Collect(use.Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)))
+	if !ok || len(around) < 2 {
+		return nil
+	}
+	inner, _ := parts(around[0].Node())
+	outer, _ := parts(around[1].Node())
+	at, called := callOf(around[0])
+	if !called || c.takesToken(inner) || !c.takesToken(outer) {
+		return nil
+	}
+	call, param := at.Node().(*ast.CallExpr), outer.Params.List[0]
+	await, prefix, ok := c.spellings(param, call.Pos())
+	if !ok || c.TypesInfo.Uses[id] != c.TypesInfo.Defs[param.Names[0]] {
+		return nil
+	}
+	paramComma, argComma := "", ""
+	if params := inner.Params.List; len(params) > 0 {
+		if paramComma = ", "; len(params[0].Names) == 0 {
+			return nil
+		}
+	}
+	if len(call.Args) > 0 {
+		argComma = ", "
+		if _, spread := c.TypesInfo.TypeOf(call.Args[0]).(*types.Tuple); spread {
+			return nil
+		}
+	}
+	return fix("Pass "+await+" to the literal",
+		replace(inner.Params.Opening+1, inner.Params.Opening+1, await, " ", prefix, "Await", paramComma),
+		replace(call.Lparen+1, call.Lparen+1, await, argComma))
+}
