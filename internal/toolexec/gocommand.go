@@ -31,6 +31,23 @@ func Go(verb string, args []string) (int, error) {
 	return Become(line.goCommand(self))
 }
 
+// Vet runs go vet with this executable as its -vettool, as [Go] runs a build.
+func Vet(args []string) (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	at := 0 // -C has to come first
+	if len(args) > 0 {
+		if name, _, hasValue := splitFlag(args[0]); name == "C" && hasValue {
+			at = 1
+		} else if name == "C" {
+			at = min(2, len(args))
+		}
+	}
+	return Become(slices.Concat([]string{"go", "vet"}, args[:at], []string{"-vettool=" + self}, args[at:]))
+}
+
 // A commandLine is a go command line, cut where flags of ours must go.
 type commandLine struct {
 	verb     string

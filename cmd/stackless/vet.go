@@ -1,0 +1,34 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/analysis/unitchecker"
+
+	"github.com/stackless-go/stackless/asyncvet"
+	"github.com/stackless-go/stackless/internal/toolexec"
+)
+
+var vetCommand = &command{
+	name:    "vet",
+	usage:   "[-fix] [-diff] [-json] [build flags] [packages]",
+	summary: "report likely mistakes in async code",
+	help: `Vet is "go vet" with the asyncvet analyzer in place of go's own: see "go help vet"
+for the flags. "go vet -vettool=$(which stackless)" does the same.
+
+` + asyncvet.Analyzer.Doc,
+	run: toolexec.Vet,
+}
+
+// calledByGoVet recognizes the three ways in which go vet calls a -vettool.
+func calledByGoVet(args []string) bool {
+	if len(args) == 0 || slices.ContainsFunc(args, func(arg string) bool { return lookup(arg) != nil }) {
+		return false
+	}
+	last := args[len(args)-1]
+	return last == "-V=full" || last == "-flags" || strings.HasSuffix(last, ".cfg")
+}
+
+// serveGoVet does not return.
+func serveGoVet() { unitchecker.Main(asyncvet.Analyzer) }
