@@ -32,9 +32,13 @@ func Step(args []string) (int, error) {
 	tool, args := append(wrapper, args[1]), args[2:]
 	switch strings.TrimSuffix(filepath.Base(tool[len(tool)-1]), ".exe") {
 	case "asm":
+		// Without the flag, a lowered stamp would be cached as the plain one.
+		if slices.Contains(args, stampPath) && !slices.Contains(args, s.asmFlag()) {
+			return 0, errNotAStep
+		}
 		args = slices.DeleteFunc(args, func(arg string) bool { return arg == s.asmFlag() })
 	case "compile":
-		if slices.Contains(args, "-importcfg") && !slices.Contains(args, "-std") {
+		if slices.Contains(args, "-importcfg") { // not -V=full
 			return compile(s, tool, args)
 		}
 	}
