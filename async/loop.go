@@ -1,6 +1,8 @@
 package async
 
 import (
+	"fmt"
+
 	"github.com/stackless-go/stackless/internal/caller"
 	"github.com/stackless-go/stackless/internal/rt"
 	"github.com/stackless-go/stackless/internal/sched"
@@ -27,6 +29,15 @@ func WithErrorHandler(handle func(error)) Option {
 // any goroutine, and must only schedule the Tick, without blocking. A Pool ignores it.
 func WithWakeup(wake func()) Option {
 	return Option{func(c *sched.Config) { c.Wake = wake }}
+}
+
+// WithBlockingLimit sets how many calls of [Blocking] a loop may have in progress.
+// The default is 512. It panics if n is not positive.
+func WithBlockingLimit(n int) Option {
+	if n < 1 {
+		panic(fmt.Sprintf("async: WithBlockingLimit(%d): the limit must be positive", n))
+	}
+	return Option{func(c *sched.Config) { c.BlockingLimit = n }}
 }
 
 func configure(opts []Option) (config sched.Config) {
@@ -78,7 +89,8 @@ func (l *Loop) Tick() bool { return l.core().Tick() }
 
 // Close cancels the loop's tasks, and drops its timers when they have ended. If
 // the loop is not running, Close runs it until then. If it is, Close returns at
-// once and Run returns then. Closing again does nothing.
+// once and Run returns then. Closing again does nothing, and nor does closing
+// a loop of a Pool.
 func (l *Loop) Close() { l.core().Close() }
 
 func (l *Loop) submit(j sched.Job) bool { return l.core().Submit(j) }

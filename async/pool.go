@@ -2,11 +2,16 @@ package async
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/stackless-go/stackless/internal/caller"
 	"github.com/stackless-go/stackless/internal/rt"
 	"github.com/stackless-go/stackless/internal/sched"
-	"runtime"
 )
 
 // A Pool is several loops, each on a goroutine of its own. A new task goes to
@@ -38,17 +43,45 @@ func (p *Pool) Go(fn func(Await) error) error {
 	return submit(p, &detachedJob{rt.MainOf(fn), sched.OriginAt(caller.PC())})
 }
 
-// Shutdown refuses new tasks and waits for the pool's to end.
+// After its context is done, Shutdown waits this long for canceled tasks to
+// unwind, or only blockingGrace if a Blocking call ignores its context.
+const (
+	unwindGrace   = time.Second
+	blockingGrace = 50 * time.Millisecond
+)
+
+// Shutdown refuses new tasks, waits for the pool's tasks to end, and stops its
+// goroutines. If ctx is done first, Shutdown cancels the tasks, gives them up to a
+// second to run their deferred calls, and returns an error that wraps ctx.Err().
+// It does not wait for a [Blocking] call that ignores cancellation: the error says
+// where each was made, and the pool stops when they have returned.
+//
+// Shutdown blocks, so a task calls it through Blocking. It may be called again.
 func (p *Pool) Shutdown(ctx context.Context) error {
-	done := p.core().Drain()
+	loops, done := p.core().Loops(), p.core().Drain()
+	if slices.ContainsFunc(loops, (*sched.Loop).Here) {
+		return errors.New("async: Shutdown was called from one of the pool's own tasks, so it cannot wait: the pool stops when they end")
+	}
 	select {
 	case <-done:
 		return nil
 	case <-ctx.Done():
 	}
-	p.core().Cancel()
-	<-done
-	return ctx.Err()
+	if !p.core().Cancel() { // it had drained in time
+		<-done
+		return nil
+	}
+	for waited := time.Duration(0); waited < unwindGrace; waited += blockingGrace {
+		select {
+		case <-done:
+			return ctx.Err()
+		case <-time.After(blockingGrace):
+		}
+		if calls := blockingCallsOn(loops); len(calls) > 0 {
+			return fmt.Errorf("async: Shutdown: %w; still in Blocking, called at %s", ctx.Err(), strings.Join(calls, ", "))
+		}
+	}
+	return fmt.Errorf("async: Shutdown: %w; some canceled tasks have not ended", ctx.Err())
 }
 
 func (p *Pool) submit(j sched.Job) bool { return p.core().Submit(j) }

@@ -24,10 +24,7 @@ func (l *Loop) guarded(body func(*Loop)) (returned bool) {
 		switch {
 		case returned:
 		case l.doing == inTask:
-			l.interrupted = true
-			if l.engine.Catch(recover()) {
-				l.goexits++
-			}
+			l.catch(recover())
 		case l.doing == inCallback:
 			if v := recover(); v != nil {
 				err := NewPanicError(v)
@@ -44,6 +41,13 @@ func (l *Loop) guarded(body func(*Loop)) (returned bool) {
 	l.doing = scheduling
 	body(l)
 	return true
+}
+
+func (l *Loop) catch(recovered any) {
+	l.interrupted = true
+	if l.engine.Catch(recovered) {
+		l.goexits++
+	}
 }
 
 // outliveGoexit runs in a deferred call of the exiting goroutine. The task that

@@ -16,7 +16,7 @@ type IO interface {
 	// call it, with the loop's inbox locked, and never during or after Close.
 	Wake()
 	// Close is called once, when the loop has closed and all its tasks have ended.
-	// It must not post to the loop.
+	// By then the loop refuses all that is sent to it.
 	Close()
 }
 

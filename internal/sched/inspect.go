@@ -123,6 +123,9 @@ func (s *Scope) walk(yield func(t, parent *Task) bool) bool {
 	return true
 }
 
+// Ready returns the length of the run queue.
+func (l *Loop) Ready() int { return l.ready.len }
+
 // SetName names the running task.
 func (l *Loop) SetName(name string) {
 	if l.names == nil {

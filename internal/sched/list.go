@@ -59,15 +59,18 @@ const maxSpare = 2048
 type Spares[T any] struct{ free []*T }
 
 // SparesOf returns l's spare values of type T.
-func SparesOf[T any](l *Loop) *Spares[T] {
-	for _, s := range l.spares {
-		if s, ok := s.(*Spares[T]); ok {
-			return s
+func SparesOf[T any](l *Loop) *Spares[T] { return Local[Spares[T]](l) }
+
+// Local returns l's one value of type T, which is zero at first.
+func Local[T any](l *Loop) *T {
+	for _, v := range l.locals {
+		if v, ok := v.(*T); ok {
+			return v
 		}
 	}
-	s := new(Spares[T])
-	l.spares = append(l.spares, s)
-	return s
+	v := new(T)
+	l.locals = append(l.locals, v)
+	return v
 }
 
 // Get returns a value as Put received it, or a zero one.

@@ -22,6 +22,8 @@ type Config struct {
 	OnError func(error)
 	// Wake asks the host for a Tick. Any goroutine may call it.
 	Wake func()
+	// BlockingLimit bounds the calls of async.Blocking in progress. Zero means the default.
+	BlockingLimit int
 	// Bare, if set, names the coroutine that this loop serves. Such a loop has one
 	// task and no timers or I/O, and any goroutine may drive it.
 	Bare string
@@ -45,7 +47,8 @@ type Loop struct {
 
 	spareTasks *Task
 	spareCount int
-	spares     []any // each a *Spares[T]
+	locals     []any  // see Local
+	picks      uint64 // see pick
 
 	wheel timer.Wheel
 	arms  int // timers armed in this turn
@@ -92,6 +95,9 @@ func (l *Loop) Init(config Config) {
 
 // Engine returns the loop's engine, through which a [Waiter] delivers results.
 func (l *Loop) Engine() *rt.Engine { return &l.engine }
+
+// Config returns the loop's options.
+func (l *Loop) Config() Config { return l.config }
 
 // Root returns the scope that is canceled when the loop closes. Its members' failures are reported.
 func (l *Loop) Root() *Scope { return &l.root }
@@ -195,16 +201,20 @@ func (l *Loop) tryLeave() bool {
 	}
 	in := &l.inbox
 	in.mu.Lock()
-	defer in.mu.Unlock()
 	if l.alive() || in.phase == closing && !l.closing {
+		in.mu.Unlock()
 		return false
 	}
-	if l.closing {
+	ended := l.closing
+	if ended {
 		in.phase = closed
-		l.dispose()
 	}
 	l.unlist()
 	l.leave()
+	in.mu.Unlock()
+	if ended {
+		l.dispose()
+	}
 	return true
 }
 
@@ -216,7 +226,7 @@ func (l *Loop) leave() {
 
 func (l *Loop) dispose() {
 	l.wheel.Clear()
-	l.spareTasks, l.spares = nil, nil
+	l.spareTasks, l.locals = nil, nil
 	if l.alarm != nil {
 		l.alarm.Stop()
 	}

@@ -31,6 +31,18 @@ func (ReturnsError) Finish(l *Loop, err error) bool {
 	return true
 }
 
+// Patient is a Waiter, named by its value, that cancellation does not abort.
+type Patient string
+
+// Abort refuses.
+func (Patient) Abort(*Task) bool { return false }
+
+// Finish is for [Park].
+func (Patient) Finish(l *Loop, err error) bool { return ReturnsError{}.Finish(l, err) }
+
+// WaitsFor returns p.
+func (p Patient) WaitsFor() string { return string(p) }
+
 // budget is how many operations a task may finish before it is made to yield.
 const budget = 128
 
@@ -117,12 +129,13 @@ func (t *Task) Wake() {
 	}
 }
 
-// Wake is [Task.Wake] for a caller that is on l, which need not be t's loop.
+// Wake is [Task.Wake], but faster if the caller is on l and that is t's loop.
+// A caller that is on no loop may use a nil one.
 func (l *Loop) Wake(t *Task) {
-	if home := t.Loop(); home == l {
+	if t.Loop() == l {
 		l.enqueue(t, woken)
 	} else {
-		home.send(message{task: t}, closed)
+		t.Wake()
 	}
 }
 

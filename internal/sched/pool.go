@@ -25,6 +25,7 @@ type Pool struct {
 	jobs     []Job
 	draining bool // Shutdown has been called
 	closed   bool // the loops have been told to close
+	canceled bool // before their tasks had ended
 	running  int
 }
 
@@ -199,11 +200,14 @@ func (p *Pool) Drain() <-chan struct{} {
 	return p.done
 }
 
-// Cancel closes the loops of a draining pool now, which cancels their tasks.
-func (p *Pool) Cancel() {
+// Cancel closes the loops of a draining pool now, which cancels their tasks. It
+// reports false if they had all ended.
+func (p *Pool) Cancel() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed {
+		p.canceled = true
 		p.closeLoops()
 	}
+	return p.canceled && p.running > 0
 }

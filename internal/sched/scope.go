@@ -73,6 +73,14 @@ func (s *Scope) Enter(l *Loop, owner Owner) {
 	s.guest, t.scope = t, s
 }
 
+// SwapScope makes s the running task's innermost scope, and returns the one that
+// was. The task must be a member or the guest of s, and must swap back.
+func (l *Loop) SwapScope(s *Scope) *Scope {
+	t := l.Current()
+	s, t.scope = t.scope, s
+	return s
+}
+
 // Shield cuts a scope that has just been opened off from outer cancellation and deadlines.
 func (s *Scope) Shield() {
 	s.shielded, s.canceled, s.alert = true, nil, false
@@ -103,6 +111,14 @@ func (s *Scope) Values() context.Context {
 		return nil
 	}
 	return s.env.values
+}
+
+// Deadline returns when the scope will be canceled, or the zero time.
+func (s *Scope) Deadline() time.Time {
+	if s.env == nil {
+		return time.Time{}
+	}
+	return s.env.deadline
 }
 
 // Err returns context.Canceled or context.DeadlineExceeded once s is canceled.

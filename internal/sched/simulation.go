@@ -24,7 +24,11 @@ type Simulation struct {
 const ioPatience = time.Millisecond
 
 // Simulate puts a loop that has not yet run under sim.
-func (l *Loop) Simulate(sim *Simulation) { l.sim = sim }
+func (l *Loop) Simulate(sim *Simulation) {
+	if l.sim = sim; sim.Shuffle != nil {
+		l.picks = sim.Shuffle.Uint64()
+	}
+}
 
 // Outside counts the goroutines that are working for the loop's tasks. While
 // there are any, a virtual clock runs no faster than the real one.

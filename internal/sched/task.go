@@ -29,6 +29,7 @@ const (
 	running state = iota
 	sleeping
 	parked
+	paused    // a Coroutine, whose caller has control
 	starting  // has a function to start
 	yielded   // goes on with no result
 	preempted // goes on with its scope's error

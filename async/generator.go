@@ -1,0 +1,82 @@
+package async
+
+import (
+	"iter"
+
+	"github.com/stackless-go/stackless/internal/caller"
+	"github.com/stackless-go/stackless/internal/rt"
+	"github.com/stackless-go/stackless/internal/sched"
+)
+
+// A Generator produces values on demand, from an async function that runs only
+// during calls of Next and Stop. It may move between goroutines, but only one may
+// use it at a time. It has no loop: a timer, a socket, starting a task, or waiting
+// for anything but its consumer panics. For those there is [Stream].
+type Generator[T any] struct {
+	co      sched.Coroutine
+	wanted  bool // what yield returns
+	stopped bool
+	value   T
+}
+
+const foreignYield = "async: yield was given another task's Await: only the function that received yield may call it, with its own Await"
+
+// NewGenerator returns a generator that starts fn at the first Next. When yield
+// returns false, the generator has been stopped and fn should return.
+//
+//go:noinline
+func NewGenerator[T any](fn func(await Await, yield func(Await, T) bool)) *Generator[T] {
+	g := new(Generator[T])
+	yield := func(await Await, v T) bool {
+		if !g.co.Owns(rt.Token(await)) {
+			panic(foreignYield)
+		}
+		if g.stopped {
+			return false
+		}
+		g.value = v
+		g.co.Pause()
+		return rt.SuspendFor[bool](rt.Token(await))
+	}
+	g.co.Start(sched.Config{Bare: "Generator"}, rt.MainOf(func(await Await) error {
+		fn(await, yield)
+		return nil
+	}), sched.OriginAt(caller.PC()))
+	return g
+}
+
+// Next runs the function up to its next yield and returns that value, or false if
+// the function has ended. A panic in it leaves Next with the same value.
+func (g *Generator[T]) Next() (v T, ok bool) {
+	if g.stopped {
+		return v, false
+	}
+	g.resume(true)
+	v, g.value = g.value, v
+	return v, !g.co.Ended
+}
+
+func (g *Generator[T]) resume(wanted bool) {
+	g.wanted = wanted
+	rt.Deliver(g.co.Engine(), &g.wanted)
+	g.co.Resume()
+}
+
+// Stop makes yield return false and runs the function to its end, so that its
+// deferred calls run. A function that has not started never does. A generator that
+// is not read to its end must be stopped, or in a plain build it keeps a goroutine.
+func (g *Generator[T]) Stop() {
+	was := g.stopped
+	if g.stopped = true; !was && g.co.Started() {
+		g.resume(false)
+	}
+}
+
+// All returns the remaining values. Leaving the loop early stops the generator.
+func (g *Generator[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		defer g.Stop()
+		for v, ok := g.Next(); ok && yield(v); v, ok = g.Next() { //nolint:revive // the clauses do the work
+		}
+	}
+}

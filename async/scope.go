@@ -1,0 +1,72 @@
+package async
+
+import (
+	"context"
+	"time"
+
+	"github.com/stackless-go/stackless/internal/sched"
+)
+
+// Timeout runs fn in a scope that is canceled with context.DeadlineExceeded after
+// d, and returns fn's error. So work that fn finishes in spite of the deadline is
+// not reported as lost. If d is not positive, fn runs already canceled.
+//
+// Cancellation: it reaches fn. Afterwards [Await.Err] tells an outer cancellation,
+// which stays set, from this timeout, which does not.
+func Timeout(await Await, d time.Duration, fn func(Await) error) error {
+	s := enterTimeout(await.loop(), d)
+	defer s.leave()
+	return fn(await)
+}
+
+type timeoutScope struct {
+	sched.Scope
+	timer sched.Timer
+}
+
+func enterTimeout(l *sched.Loop, d time.Duration) *timeoutScope {
+	l.Require("Timeout")
+	s, deadline := new(timeoutScope), l.Now().Add(d)
+	s.Enter(l, nil)
+	s.SetDeadline(deadline)
+	if s.timer.Runner = s; d > 0 {
+		l.ArmAt(&s.timer, l.ClockAt(deadline))
+	} else {
+		s.Run()
+	}
+	return s
+}
+
+func (s *timeoutScope) Run() { s.Cancel(context.DeadlineExceeded, nil) }
+
+func (s *timeoutScope) leave() {
+	s.Loop().Disarm(&s.timer)
+	s.Close()
+}
+
+// InContext runs fn in a scope that is also canceled when ctx is, with the same
+// error and cause, and returns fn's error. The scope has the values of ctx, and
+// for other keys those that it had outside.
+//
+// Cancellation: it reaches fn, which runs even if ctx is already done.
+func InContext(await Await, ctx context.Context, fn func(Await) error) error { //nolint:revive // the token comes first
+	s := new(sched.Scope)
+	s.Enter(await.loop(), nil)
+	defer s.Close()
+	unbind := s.Bind(ctx)
+	defer unbind()
+	return fn(await)
+}
+
+// Shield runs fn in a scope that outer cancellation and deadlines do not reach,
+// not even the closing of the loop, and returns fn's error. It is for cleanup,
+// which should set a [Timeout] of its own. Context values are kept.
+//
+// Cancellation: fn does not see it; the task's next await after Shield does.
+func Shield(await Await, fn func(Await) error) error {
+	s := new(sched.Scope)
+	s.Enter(await.loop(), nil)
+	defer s.Close()
+	s.Shield()
+	return fn(await)
+}

@@ -1,0 +1,140 @@
+// Package asynctest runs async code in tests, under virtual time and in orders
+// that can be replayed.
+//
+// The clock stands still while any task can run, and then jumps to the next timer,
+// so an hour's sleep takes no time. Read it with Await.Now. While a task waits for
+// a goroutine or another loop (in Blocking, On, a native channel, or for a task
+// there), the clock runs at real speed instead.
+//
+// The test fails, with the stacks of the tasks concerned, if
+//   - the function returns an error or panics;
+//   - a task fails and nobody sees it;
+//   - a task is still waiting when the function has returned;
+//   - all tasks wait, no timer is set, and nothing wakes one for two real seconds.
+package asynctest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/internal/caller"
+	"github.com/stackless-go/stackless/internal/rt"
+	"github.com/stackless-go/stackless/internal/sched"
+)
+
+const (
+	seedVariable = "ASYNCTEST_SEED"
+	patience     = 2 * time.Second
+	// settleTurns bounds the wait for tasks that are about to end by themselves.
+	settleTurns = 1000
+)
+
+// Run runs main on a new loop under virtual time, with tasks in the usual FIFO order.
+//
+//go:noinline
+func Run(t testing.TB, main func(async.Await) error) {
+	t.Helper()
+	run(t, nil, main, sched.OriginAt(caller.PC()))
+}
+
+// Explore is [Run] repeated with the seeds 1 to runs, each of which picks among
+// ready tasks in its own pseudo-random order. It stops at the first failure and
+// prints the seed. If the environment variable ASYNCTEST_SEED is set, only that
+// seed is run, which replays the failure exactly, provided that main makes its own
+// state and depends on no goroutine.
+//
+//go:noinline
+func Explore(t testing.TB, runs int, main func(async.Await) error) {
+	t.Helper()
+	origin := sched.OriginAt(caller.PC())
+	if runs < 1 {
+		t.Fatalf("asynctest: Explore needs at least one run, not %d", runs)
+	}
+	if text := os.Getenv(seedVariable); text != "" {
+		seed, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			t.Fatalf("asynctest: %s=%q is not a seed: give the number that a failing test printed", seedVariable, text)
+		}
+		runSeed(t, seed, main, origin)
+		return
+	}
+	for seed := range uint64(runs) {
+		if !runSeed(t, seed+1, main, origin) {
+			return
+		}
+	}
+}
+
+func runSeed(t testing.TB, seed uint64, main func(async.Await) error, origin sched.Origin) (passed bool) {
+	t.Helper()
+	failedBefore := t.Failed()
+	defer func() { // deferred, for t.Fatal
+		t.Helper()
+		if passed = passed && t.Failed() == failedBefore; !passed && t.Failed() {
+			t.Logf("asynctest: replay this order with %s=%d", seedVariable, seed)
+		}
+	}()
+	return run(t, rand.New(rand.NewPCG(seed, 0)), main, origin) //nolint:gosec // it must be repeatable
+}
+
+// A trial is one run of a test's function.
+type trial struct {
+	sched.Main
+	t          testing.TB
+	failures   []string
+	deadlocked bool
+}
+
+func run(t testing.TB, shuffle *rand.Rand, main func(async.Await) error, origin sched.Origin) (passed bool) {
+	t.Helper()
+	r := &trial{t: t}
+	config := sched.Config{OnError: func(err error) { r.failf("a task failed and nobody saw it: %+v", err) }}
+	r.Start(config, rt.MainOf(func(await async.Await) error {
+		err := main(await)
+		if err == nil {
+			r.checkLeaks(await)
+		}
+		return err
+	}), origin)
+	r.Simulate(&sched.Simulation{Shuffle: shuffle, Patience: patience, Stuck: r.stuck})
+	defer func() { // deferred, for t.Fatal; and here, so that failures point at the test
+		t.Helper()
+		for _, failure := range r.failures {
+			t.Error("asynctest: " + failure)
+		}
+	}()
+	_ = r.Run() // a new loop is neither closed nor running
+	if r.Err != nil && (!r.deadlocked || !r.Root().IsCancellation(r.Err)) {
+		r.failf("%+v", r.Err)
+	}
+	return len(r.failures) == 0
+}
+
+func (r *trial) failf(format string, args ...any) {
+	r.failures = append(r.failures, fmt.Sprintf(format, args...))
+}
+
+func (r *trial) checkLeaks(await async.Await) {
+	for turn := 0; turn < settleTurns && r.Ready() > 0; turn++ {
+		async.Yield(await)
+	}
+	if stacks := describe(&r.Loop, r.Current()); stacks != "" && !r.deadlocked {
+		r.failf("tasks leaked: the test's function returned before they ended\n%s", stacks)
+	}
+}
+
+// stuck cancels the tasks, so that they unwind. If that does not free them, they are abandoned.
+func (r *trial) stuck() {
+	if r.deadlocked {
+		r.failf("these tasks did not end when they were canceled\n%s", describe(&r.Loop, nil))
+		r.t.FailNow()
+	}
+	r.deadlocked = true
+	r.failf("deadlock: every task is waiting, and no timer is set\n%s", describe(&r.Loop, nil))
+	r.Close()
+}

@@ -1,0 +1,83 @@
+package sched
+
+import "github.com/stackless-go/stackless/internal/rt"
+
+// A Coroutine is a task on a bare loop that hands control back and forth with
+// its caller. A switch goes straight to the engine; the loop is driven only when
+// the task starts, yields or ends.
+type Coroutine struct {
+	Main
+	waited bool // the task tried to wait for something else
+}
+
+// Pause must be called by the task just before it suspends to its caller.
+func (c *Coroutine) Pause() { c.record.state = paused }
+
+// Resume runs the task until it pauses or ends. The caller has delivered the
+// results of the last pause. A panic in the task leaves Resume with the same value.
+func (c *Coroutine) Resume() {
+	t := &c.record
+	if t.state != paused {
+		c.resumeUnpaused()
+		return
+	}
+	t.state, c.doing = running, inTask
+	defer func() {
+		if c.doing == inTask {
+			c.catch(recover())
+			c.settle()
+		}
+	}()
+	if c.engine.Resume(&t.frames) {
+		c.retire(t)
+	}
+	if c.doing = scheduling; t.state != paused {
+		c.settle()
+	}
+}
+
+func (c *Coroutine) resumeUnpaused() {
+	switch {
+	case c.Ended:
+	case c.record.state == starting:
+		c.settle()
+	default:
+		panic("async: a " + c.config.Bare + " was resumed while it was running")
+	}
+}
+
+// settle drives the loop until the task pauses or has ended.
+func (c *Coroutine) settle() {
+	_ = c.enter() // Resume has ruled out a closed or running loop
+	c.drive(func(l *Loop) {
+		for !c.Ended && c.record.state != paused {
+			switch {
+			case l.busy():
+				l.turn()
+			case !c.waited:
+				c.waited = true
+				l.beginClose()
+			default:
+				l.idle()
+			}
+		}
+		if c.Ended {
+			l.runToEnd()
+			return
+		}
+		l.inbox.mu.Lock()
+		l.leave()
+		l.inbox.mu.Unlock()
+	})
+	_ = c.Result() // only its panic matters
+	if c.waited {
+		c.waited = false
+		panic("async: a " + c.config.Bare + " cannot wait for anything but its consumer: use a Stream instead")
+	}
+}
+
+// Started reports whether the task has begun to run.
+func (c *Coroutine) Started() bool { return c.record.state != starting }
+
+// Owns reports whether tok is the task's.
+func (c *Coroutine) Owns(tok rt.Token) bool { return tok == c.engine.Token() }
