@@ -12,6 +12,8 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/stackless-go/stackless/internal/rules"
 )
 
 // A stall is an operation that blocks the goroutine, and so every task of its loop.
@@ -78,7 +80,7 @@ func (c *checker) channelStall(cur inspector.Cursor) (stall, bool) {
 		}
 		return stall{cur, "a receive from a Go channel", cureReceive}, !isSelectCase(cur)
 	case *ast.RangeStmt:
-		_, isChan := c.TypesInfo.TypeOf(n.X).Underlying().(*types.Chan)
+		_, isChan := rules.Core(c.TypesInfo.TypeOf(n.X)).(*types.Chan)
 		return stall{cur, "a range over a Go channel", cureReceive}, isChan
 	case *ast.SelectStmt:
 		polls := slices.ContainsFunc(n.Body.List, func(s ast.Stmt) bool { return s.(*ast.CommClause).Comm == nil })

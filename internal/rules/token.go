@@ -78,18 +78,20 @@ func Callee(info *types.Info, call *ast.CallExpr) *types.Signature {
 // Signature returns the signature of a function type, or of a type parameter
 // that only function types satisfy. For any other type it returns nil.
 func Signature(t types.Type) *types.Signature {
+	sig, _ := Core(t).(*types.Signature)
+	return sig
+}
+
+// Core returns t's underlying type or, for a type parameter, that of a type which
+// satisfies it. It stands for them all wherever code calls t or ranges over it.
+func Core(t types.Type) types.Type {
 	if t == nil {
 		return nil
 	}
-	if param, ok := types.Unalias(t).(*types.TypeParam); ok {
-		terms, _ := typeSet(param.Constraint())
-		if len(terms) == 0 {
-			return nil
-		}
-		t = terms[0]
+	if terms, _ := typeSet(t); len(terms) > 0 {
+		return terms[0]
 	}
-	sig, _ := t.Underlying().(*types.Signature)
-	return sig
+	return t.Underlying()
 }
 
 // typeSet returns the underlying types of the types that satisfy constraint,
