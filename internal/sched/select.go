@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"errors"
 	"os"
 	"sync/atomic"
 	"time"
@@ -35,9 +36,12 @@ type Source interface {
 // An Enrollment is a Source's record of a Claim.
 type Enrollment interface {
 	// Withdraw is called once, after which the claim must not be used. If the
-	// claim won, it returns the operation's error.
+	// claim won, it returns the operation's error, or ErrSpurious.
 	Withdraw(l *Loop, won bool) error
 }
+
+// ErrSpurious says that a claim won on a hint that proved false, so the Select goes on.
+var ErrSpurious = errors.New("spurious readiness")
 
 // A Claim is the right to try to end a task's wait, from any goroutine.
 type Claim struct {
@@ -133,6 +137,7 @@ func Select[C ~struct {
 			aborted = rt.SuspendErr(tok)
 		}
 		switch winner, err := s.withdraw(l, enrolled); {
+		case err == ErrSpurious: //nolint:errorlint // never wrapped
 		case winner >= 0:
 			return winner, err
 		case aborted == os.ErrDeadlineExceeded: //nolint:errorlint // made by finishWait

@@ -1,0 +1,202 @@
+package asyncnet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/internal/buffer"
+	"github.com/stackless-go/stackless/internal/poller"
+	"github.com/stackless-go/stackless/internal/rt"
+	"github.com/stackless-go/stackless/internal/sched"
+)
+
+const (
+	// flushPatience is how long a peer may take nothing after its handler has returned.
+	flushPatience = 5 * time.Second
+	// lingerTime is how long a peer may then go on sending.
+	lingerTime = time.Second
+)
+
+// A shard is one loop's share of the connections of a call of Serve. Its handlers
+// all start in one function, so a connection costs no closure.
+type shard struct {
+	*serving
+	loop   *sched.Loop
+	origin origin
+	main   rt.Main
+	conns  atomic.Int64
+
+	mu       sync.Mutex
+	admitted []*Conn // each is owed a task
+
+	// These belong to the loop.
+	scope sched.Scope // is open while it has members
+	tasks int
+	ended *Conn // of the task that is ending
+}
+
+func newShard(run *serving, l *sched.Loop) *shard {
+	s := &shard{serving: run, loop: l, origin: run.ln.accepted}
+	s.origin.shard = s
+	s.main = rt.MainOf(func(await async.Await) error { return serveConn(await, s.nextAdmitted()) })
+	return s
+}
+
+// admit has c served, from any goroutine. If the loop has closed it closes c and reports false.
+func (s *shard) admit(c *Conn) bool {
+	if c.origin == &s.ln.accepted {
+		c.origin = &s.origin
+	} else {
+		c.origin.shard = s
+	}
+	s.unfinished.Add(1)
+	s.conns.Add(1)
+	s.mu.Lock()
+	s.admitted = append(s.admitted, c)
+	s.mu.Unlock()
+	if s.loop.Do(s) {
+		return true
+	}
+	_ = s.nextAdmitted().Close() // it has carried nothing
+	s.countOut()
+	return false
+}
+
+func (s *shard) nextAdmitted() *Conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.admitted[0]
+	if s.admitted[0] = nil; len(s.admitted) == 1 {
+		s.admitted = s.admitted[:0] // keeps a slot, so that the next append is free
+	} else {
+		s.admitted = s.admitted[1:]
+	}
+	return c
+}
+
+// Run starts the task for one admitted connection.
+func (s *shard) Run() {
+	if s.tasks++; s.tasks == 1 {
+		s.scope.OpenDetached(s.loop, s.values, s)
+	}
+	s.scope.Go(s.main, s.from)
+}
+
+func (s *shard) cancel() {
+	if s.tasks > 0 {
+		s.scope.Cancel(context.Canceled, ErrShutdown)
+	}
+}
+
+// serveConn's frame lasts as long as the connection, so it holds nothing else.
+func serveConn(await async.Await, c *Conn) error {
+	defer func() { c.origin.shard.ended = c }()
+	c.mu.Lock()
+	err := c.opError("accept", c.moveTo(loopOf(await)))
+	c.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	err = c.origin.shard.handle(await, c)
+	c.finish(await)
+	return err
+}
+
+// TaskEnded implements [sched.Owner].
+func (s *shard) TaskEnded(err error, panicked bool) {
+	c := s.ended
+	s.ended = nil
+	closeErr := c.Close()
+	switch {
+	case !panicked && poller.Exhausted(err):
+		s.reportExhaustion(s.loop, err)
+	case panicked || err != nil && !s.isOrdinaryEnd(err):
+		s.report(s.loop, &connError{c.RemoteAddr(), err})
+	}
+	if errors.Is(closeErr, ErrUnsent) && !poller.PeerGone(closeErr) {
+		s.report(s.loop, closeErr)
+	}
+	if s.tasks--; s.tasks == 0 {
+		s.scope.Close()
+	}
+	s.countOut()
+}
+
+func (s *shard) countOut() {
+	s.conns.Add(-1)
+	if s.slots != nil {
+		s.slots.Release(1)
+	}
+	s.release()
+}
+
+func (s *shard) isOrdinaryEnd(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed) || errors.Is(err, ErrShutdown) ||
+		errors.Is(err, sched.ErrGoexit) || poller.PeerGone(err) || s.scope.IsCancellation(err)
+}
+
+// A connError says whose handler failed. It passes %+v on, for the stack of a panic.
+type connError struct {
+	peer net.Addr
+	err  error
+}
+
+func (e *connError) Error() string { return fmt.Sprint(e) }
+func (e *connError) Unwrap() error { return e.err }
+
+func (e *connError) Format(f fmt.State, verb rune) {
+	_, _ = fmt.Fprintf(f, "serving %v: "+fmt.FormatString(f, verb), e.peer, e.err)
+}
+
+// finish sees the last bytes off before a server closes c. What it cannot send, Close reports.
+func (c *Conn) finish(await async.Await) {
+	c.mu.Lock()
+	c.state |= finishing
+	unsent, layered := c.out != nil, c.bottom() != c.stream()
+	c.mu.Unlock()
+	if unsent && c.persist(await, writing) != nil {
+		return
+	}
+	// Closing with unread input resets the connection, and the peer may then lose the reply.
+	linger := c.discardInput()
+	if (linger || layered) && c.persist(await, endingOutput) == nil && linger {
+		_ = c.SetReadDeadline(await.Now().Add(lingerTime)) // if c is closed, so says Next
+		c.in = nil                                         // what the handler was lent stays valid
+		for _, err := c.Next(await); err == nil; {
+			_, err = c.Next(await)
+		}
+	}
+}
+
+// persist performs a job that has no bytes of its own, for as long as the peer keeps taking some.
+func (c *Conn) persist(await async.Await, kind jobKind) error {
+	for {
+		before := c.Queued()
+		_ = c.SetWriteDeadline(await.Now().Add(flushPatience)) // if c is closed, so says perform
+		if _, err := c.perform(await, job{kind: kind}); !errors.Is(err, os.ErrDeadlineExceeded) || c.Queued() >= before {
+			return err
+		}
+	}
+}
+
+// discardInput reports whether the peer has sent more than was read.
+func (c *Conn) discardInput() bool {
+	c.mu.Lock()
+	defer c.unlock()
+	if c.mayTake() != nil {
+		return false
+	}
+	scrap := buffer.New(1)
+	defer scrap.Release()
+	c.fd.Notify(poller.Readable)
+	n, _ := c.receive(scrap.Room())
+	return n > 0
+}

@@ -1,0 +1,5 @@
+package poller
+
+import "golang.org/x/sys/unix"
+
+var keepAlivePeriods = []int{unix.TCP_KEEPALIVE, unix.TCP_KEEPINTVL}

@@ -1,0 +1,4 @@
+package poller
+
+// OpenBSD has one period for the whole system.
+var keepAlivePeriods []int
