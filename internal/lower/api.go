@@ -15,8 +15,8 @@ type File struct {
 type Config struct {
 	Path      string // the package's path, as given to the compiler's -p
 	Files     []File
-	Importer  types.Importer // must also resolve RuntimePath
-	GoVersion string         // the compiler's -lang
+	Importer  types.Importer
+	GoVersion string // the compiler's -lang
 	Sizes     types.Sizes
 
 	// Instrumented is set under -race, -msan and -asan, where gc orders a few operands differently.

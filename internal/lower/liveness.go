@@ -1,0 +1,224 @@
+package lower
+
+import (
+	"go/ast"
+	"go/token"
+	"slices"
+
+	"golang.org/x/tools/container/intsets"
+	"golang.org/x/tools/go/cfg"
+)
+
+// liveness finds what each await has to save: the hoisted variables that may be
+// read after it before they are assigned. Nothing else is kept from the collector.
+//
+//	b := load(); use(b); n := 1
+//	async.Yield(await) // saves n
+//	return n
+func (fn *function) liveness() {
+	if len(fn.states) == 0 {
+		return
+	}
+	flow := fn.analyze()
+	if flow.spill() {
+		flow = fn.analyze()
+	}
+	vars := fn.inOrder()
+	for _, st := range fn.states {
+		for _, i := range flow.live[st.number].AppendTo(nil) {
+			st.saved = append(st.saved, vars[i])
+		}
+	}
+	fn.graph = flow.graph
+}
+
+// A step is a node of the control-flow graph, reduced to what it does to hoisted variables.
+type step struct {
+	reads, sets []int
+	state       *state
+}
+
+// A flow is the result of the analysis.
+type flow struct {
+	*function
+	graph *cfg.CFG
+	steps [][]step         // by block
+	live  []intsets.Sparse // by state
+	atEnd []intsets.Sparse // by state: what the deferred calls pending there will read
+}
+
+func (fn *function) analyze() *flow {
+	f := &flow{function: fn, live: make([]intsets.Sparse, len(fn.states)), atEnd: make([]intsets.Sparse, len(fn.states))}
+	f.graph = cfg.New(fn.body, func(c *ast.CallExpr) bool { return fn.builtin(c) != "panic" })
+	f.findDeferredReads()
+	f.findSteps()
+
+	in := make([]intsets.Sparse, len(f.graph.Blocks))
+	order := postorder(f.graph)
+	for changed := true; changed; {
+		changed = false
+		for _, b := range order {
+			var live intsets.Sparse
+			for _, next := range b.Succs {
+				live.UnionWith(&in[next.Index])
+			}
+			for _, s := range slices.Backward(f.steps[b.Index]) {
+				f.undo(s, &live)
+			}
+			changed = in[b.Index].UnionWith(&live) || changed
+		}
+	}
+	if exit := fn.states[len(fn.states)-1]; exit.call == nil {
+		f.live[exit.number].Copy(&f.atEnd[exit.number])
+	}
+	return f
+}
+
+// undo changes what is live after s to what is live before it.
+func (f *flow) undo(s step, live *intsets.Sparse) {
+	for _, i := range s.sets {
+		live.Remove(i)
+	}
+	if s.state != nil {
+		live.UnionWith(&f.atEnd[s.state.number])
+		f.live[s.state.number].Copy(live)
+	}
+	for _, i := range s.reads {
+		live.Insert(i)
+	}
+}
+
+func postorder(graph *cfg.CFG) (order []*cfg.Block) {
+	seen := make([]bool, len(graph.Blocks))
+	var visit func(b *cfg.Block)
+	visit = func(b *cfg.Block) {
+		if !seen[b.Index] {
+			seen[b.Index] = true
+			for _, next := range b.Succs {
+				visit(next)
+			}
+			order = append(order, b)
+		}
+	}
+	visit(graph.Blocks[0])
+	return order
+}
+
+// findDeferredReads accounts for the function's end, which a panic can reach from anywhere.
+func (f *flow) findDeferredReads() {
+	plan := &f.defers
+	if !plan.managed {
+		return
+	}
+	var reads intsets.Sparse
+	insert := func(list ...int) {
+		for _, i := range list {
+			reads.Insert(i)
+		}
+	}
+	insert(plan.pending.index)
+	for _, v := range f.results {
+		if v.Name() != "" && v.Name() != "_" { // the others are zero until a return
+			insert(f.holders(v)...)
+		}
+	}
+	var walk func(r *region)
+	walk = func(r *region) {
+		for _, s := range r.block.List {
+			insert(f.siteReads(s)...)
+			if st := f.stateOf[s]; st != nil {
+				f.atEnd[st.number].Copy(&reads)
+			} else if inner := f.regions[s]; inner != nil {
+				walk(inner)
+			}
+		}
+	}
+	walk(f.top)
+	insert(f.holders(f.results...)...)
+	if plan.awaits {
+		f.atEnd[len(f.states)-1].Copy(&reads)
+	}
+}
+
+// siteReads returns what the call that s makes pending will read.
+func (f *flow) siteReads(s ast.Node) []int {
+	for _, site := range f.defers.sites {
+		if site.arm == s {
+			return f.readsOf(site.call, nil)
+		}
+	}
+	return nil
+}
+
+// holders returns the variables that hold the values of vars at the function's end.
+func (f *flow) holders(vars ...*variable) (list []int) {
+	for _, v := range vars {
+		if v.box != nil && f.defers.managed {
+			v = v.box
+		}
+		list = append(list, v.index)
+	}
+	return list
+}
+
+func (f *flow) findSteps() {
+	// The graph has all of a select's communications before it, as if each happened.
+	uncertain := map[ast.Node]bool{}
+	inspectOwn(f.body, func(n ast.Node) bool {
+		if c, ok := n.(*ast.CommClause); ok {
+			uncertain[c.Comm] = true
+		}
+		_, isExpr := n.(ast.Expr)
+		return !isExpr
+	})
+	f.steps = make([][]step, len(f.graph.Blocks))
+	for _, b := range f.graph.Blocks {
+		for _, n := range b.Nodes {
+			var s step
+			var skip []ast.Expr
+			switch n := n.(type) {
+			case *ast.AssignStmt:
+				if n.Tok == token.ASSIGN && !uncertain[n] {
+					skip = n.Lhs
+				}
+				s.state, s.reads = f.stateOf[n], f.siteReads(n)
+			case *ast.ExprStmt:
+				s.state = f.stateOf[n]
+			case *ast.DeferStmt:
+				s.reads = f.holders(f.results...)
+			case *ast.ReturnStmt:
+				if len(n.Results) == 0 {
+					s.reads = f.holders(f.results...)
+				}
+			}
+			for _, e := range skip {
+				if v := f.varOf(e); f.canSave(v) {
+					s.sets = append(s.sets, v.index)
+				}
+			}
+			s.reads = append(s.reads, f.readsOf(n, skip)...)
+			f.steps[b.Index] = append(f.steps[b.Index], s)
+		}
+	}
+}
+
+func (fn *function) canSave(v *variable) bool { return v != nil && v.hoisted && v != fn.token }
+
+// readsOf returns the hoisted variables that n mentions, other than as a whole target.
+func (f *flow) readsOf(root ast.Node, targets []ast.Expr) (reads []int) {
+	ast.Inspect(root, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.Ident:
+			if v := f.varOf(n); f.canSave(v) && !slices.Contains(targets, ast.Expr(n)) {
+				reads = append(reads, v.index)
+				if v.home != nil {
+					reads = append(reads, v.home.index)
+				}
+			}
+		case *ast.CallExpr:
+			return f.info.Types[n].Value == nil
+		}
+		return true
+	})
+	return reads
+}

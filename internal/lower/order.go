@@ -1,0 +1,200 @@
+package lower
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+
+	"github.com/stackless-go/stackless/internal/rules"
+)
+
+// order gives each await a statement of its own, so that no later pass meets a
+// half-evaluated expression. What gc evaluates before the await moves with it:
+//
+//	log(tag(), x, c.Next(await))   =>   _t := tag()
+//	                                    _t1 := c.Next(await)
+//	                                    log(_t, x, _t1)
+//
+// Afterwards an await is a whole statement, or the whole right side of an
+// assignment to variables that nothing else can see.
+func (fn *function) order() {
+	if fn.staysWhole() {
+		return
+	}
+	fn.findHolders()
+	o := orderer{function: fn}
+	o.list(&fn.body.List)
+}
+
+type orderer struct {
+	*function
+	out []ast.Stmt
+}
+
+func (o *orderer) emit(s ast.Stmt) { o.out = append(o.out, s) }
+
+// collect returns the statements that run emits.
+func (o *orderer) collect(run func()) []ast.Stmt {
+	outer := o.out
+	o.out = nil
+	run()
+	inner := o.out
+	o.out = outer
+	return inner
+}
+
+func (o *orderer) list(list *[]ast.Stmt) {
+	*list = o.collect(func() {
+		for _, s := range *list {
+			o.emit(o.stmt(s))
+		}
+	})
+}
+
+// stmt emits what must come before s, and returns s.
+func (o *orderer) stmt(s ast.Stmt) ast.Stmt {
+	if !o.holding[s] {
+		return s
+	}
+	switch s := s.(type) {
+	case *ast.LabeledStmt:
+		o.stmt(s.Stmt)
+	case *ast.BlockStmt:
+		o.list(&s.List)
+	case *ast.ExprStmt:
+		s.X = ast.Unparen(s.X)
+		o.operands(s.X, false)
+	case *ast.SendStmt:
+		o.sequence(false, operand{e: &s.Chan}, operand{&s.Value, under(o.typeOf(s.Chan)).(*types.Chan).Elem()})
+	case *ast.IncDecStmt:
+		o.operands(ast.Unparen(s.X), false)
+	case *ast.AssignStmt:
+		o.assignment(s)
+	case *ast.DeclStmt:
+		spec := s.Decl.(*ast.GenDecl).Specs[0].(*ast.ValueSpec)
+		o.values(&spec.Values, false, func(i int) types.Type { return o.typeOf(spec.Names[i]) })
+	case *ast.ReturnStmt:
+		o.values(&s.Results, false, func(i int) types.Type { return o.results[i].Type() })
+	case *ast.GoStmt:
+		o.arguments(s.Call, false)
+	case *ast.DeferStmt:
+		o.arguments(s.Call, false)
+	default:
+		o.control(s)
+	}
+	return s
+}
+
+func (o *orderer) control(s ast.Stmt) {
+	var clauses *ast.BlockStmt
+	switch s := s.(type) {
+	case *ast.IfStmt:
+		s.Cond = o.expr(s.Cond, false)
+		o.stmt(s.Body)
+		o.stmt(s.Else)
+	case *ast.ForStmt:
+		o.stmt(s.Init)
+		o.stmt(s.Body)
+		if o.holding[s.Post] {
+			s.Post = block(o.collect(func() { o.emit(o.stmt(s.Post)) })...)
+		}
+	case *ast.RangeStmt:
+		s.X = o.expr(s.X, false)
+	case *ast.SwitchStmt:
+		s.Tag, clauses = o.expr(s.Tag, false), s.Body
+	case *ast.TypeSwitchStmt:
+		guard := typeSwitchGuard(s)
+		guard.X, clauses = o.expr(guard.X, false), s.Body
+	case *ast.SelectStmt:
+		clauses = s.Body
+	}
+	if o.holding[clauses] {
+		for _, c := range clauses.List {
+			o.list(clauseBody(c))
+		}
+	}
+}
+
+func typeSwitchGuard(s *ast.TypeSwitchStmt) *ast.TypeAssertExpr {
+	if header, ok := s.Assign.(*ast.AssignStmt); ok {
+		return ast.Unparen(header.Rhs[0]).(*ast.TypeAssertExpr)
+	}
+	return ast.Unparen(s.Assign.(*ast.ExprStmt).X).(*ast.TypeAssertExpr)
+}
+
+func (o *orderer) assignment(s *ast.AssignStmt) {
+	if c, ok := s.Rhs[0].(*ast.CallExpr); ok && o.receivesDirectly(s, c) {
+		o.operands(c, false)
+		return
+	}
+	last := -1
+	for i, e := range append(s.Lhs[:len(s.Lhs):len(s.Lhs)], s.Rhs...) {
+		if o.holding[e] {
+			last = i
+		}
+	}
+	for i, target := range s.Lhs {
+		o.operands(ast.Unparen(target), i < last)
+	}
+	o.shareMapAppend(s)
+	o.values(&s.Rhs, false, func(i int) types.Type {
+		if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
+			return nil
+		}
+		return o.typeOf(s.Lhs[i])
+	})
+}
+
+// receivesDirectly reports whether s can stay the statement of the await c. A call
+// that suspends returns meaningless results, which nobody must see.
+func (o *orderer) receivesDirectly(s *ast.AssignStmt, c *ast.CallExpr) bool {
+	if len(s.Rhs) > 1 || !o.isAwait(c) || s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
+		return false
+	}
+	results := rules.Callee(o.info, c).Results()
+	for i, target := range s.Lhs {
+		v := o.varOf(target)
+		if !isBlank(target) && (v == nil || v.isShared() || v.deferred || v.Kind() == types.ResultVar && o.defers.managed ||
+			!types.Identical(v.Type(), results.At(i).Type())) {
+			return false
+		}
+	}
+	return true
+}
+
+// shareMapAppend follows gc for m[k] = append(m[k], …), where m and k are read
+// once, first, unless they are plain variables.
+func (o *orderer) shareMapAppend(s *ast.AssignStmt) {
+	target, _ := ast.Unparen(s.Lhs[0]).(*ast.IndexExpr)
+	c, _ := ast.Unparen(s.Rhs[0]).(*ast.CallExpr)
+	if len(s.Lhs) > 1 || target == nil || c == nil || o.builtin(c) != "append" || !is[*types.Map](o.typeOf(target.X)) {
+		return
+	}
+	if source, ok := ast.Unparen(c.Args[0]).(*ast.IndexExpr); ok && o.samePlace(target, source) {
+		for _, pair := range [][2]*ast.Expr{{&target.X, &source.X}, {&target.Index, &source.Index}} {
+			if !o.isCheap(*pair[0]) {
+				*pair[0] = o.temp(*pair[0])
+				*pair[1] = o.use(o.varOf(*pair[0]).Var)
+			}
+		}
+	}
+}
+
+// samePlace reports whether a and b are written alike and call nothing.
+func (o *orderer) samePlace(a, b ast.Expr) bool {
+	for n := range ast.Preorder(a) {
+		switch n := n.(type) {
+		case *ast.CallExpr:
+			if !o.isInert(n) && (!o.info.Types[n.Fun].IsType() || isBasic(o.typeOf(n), types.IsString)) {
+				return false
+			}
+		case *ast.UnaryExpr:
+			if n.Op == token.ARROW || n.Op == token.AND {
+				return false
+			}
+		case *ast.CompositeLit, *ast.FuncLit, *ast.SliceExpr, *ast.TypeAssertExpr:
+			return false
+		}
+	}
+	return readable(a) == readable(b)
+}

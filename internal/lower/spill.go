@@ -1,0 +1,3 @@
+package lower
+
+func (f *flow) spill() bool { return false }

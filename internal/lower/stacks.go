@@ -1,0 +1,95 @@
+package lower
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+)
+
+// onStack flattens a range-over-func loop that awaits. The iterator's ordinary
+// frames lie between the function and the loop's body, so the loop stays as it is
+// and runs on a coroutine stack, which every way out gives back:
+//
+//	_held := 0
+//	if !_e.OnStack() { _held = 1; rt.Borrow(await) }
+//	for … { … }
+//	if _held != 0 { rt.Release(await) }
+//
+// A return needs no such step, since the stack ends with the activation.
+func (f *flattener) onStack(loop *ast.RangeStmt, name string) {
+	f.stacks = append(f.stacks, Stack{Pos: f.position(loop.For), Func: f.name, RangeFunc: true,
+		Reason: "this range-over-func loop awaits under its iterator's stack frames"})
+	held := f.newVar("_held", types.Typ[types.Uint8])
+	f.emit(f.define(held, number(0)))
+	f.borrow(loop.For, assign(f.use(held), token.ASSIGN, number(1)))
+
+	var s ast.Stmt = loop
+	if name != "" {
+		s = &ast.LabeledStmt{Label: ast.NewIdent(name), Stmt: loop}
+	}
+	f.native(s)
+	done := f.fresh("_done")
+	release := func(to string) {
+		f.native(ifThen(&ast.BinaryExpr{X: f.use(held), Op: token.EQL, Y: number(0)}, jump(to)))
+		f.switchStacks("Release", loop.Body.Rbrace)
+		f.jump(to)
+	}
+	release(done)
+	detours := map[string]string{}
+	for _, b := range f.exits(loop) {
+		to := b.Label.Name
+		if detours[to] == "" {
+			detours[to] = f.fresh("_leave")
+			f.label(detours[to])
+			release(to)
+		}
+		b.Label = ast.NewIdent(detours[to])
+	}
+	f.label(done)
+}
+
+// exits returns the gotos that leave a loop, other than returns.
+func (f *flattener) exits(loop *ast.RangeStmt) (exits []*ast.BranchStmt) {
+	stays := map[string]bool{f.exit: true}
+	var gotos []*ast.BranchStmt
+	inspectOwn(loop, func(n ast.Node) bool {
+		if l, ok := n.(*ast.LabeledStmt); ok {
+			stays[l.Label.Name] = true
+		} else if b, ok := n.(*ast.BranchStmt); ok && b.Tok == token.GOTO {
+			gotos = append(gotos, b)
+		}
+		return true
+	})
+	for _, b := range gotos {
+		if !stays[b.Label.Name] {
+			exits = append(exits, b)
+		}
+	}
+	return exits
+}
+
+// keepWhole leaves the body as it is, on a coroutine stack if it awaits.
+func (f *flattener) keepWhole(body []ast.Stmt) {
+	if f.keepsStack() {
+		at := f.position(f.pos)
+		f.stacks = append(f.stacks, Stack{Pos: at, Func: f.name, Reason: f.keepStacks[at]})
+		f.borrow(f.body.Lbrace)
+	}
+	f.emit(body...)
+}
+
+func (f *flattener) borrow(pos token.Pos, note ...ast.Stmt) {
+	ready := f.fresh("_onStack")
+	f.native(ifThen(verbatim("%s.OnStack()", f.engine), jump(ready)))
+	f.emit(note...)
+	f.switchStacks("Borrow", pos)
+	f.label(ready)
+}
+
+func (f *flattener) switchStacks(how string, pos token.Pos) {
+	fun, sig := verbatim("%s", f.rt(how)), types.NewSignatureType(nil, nil, nil, nil, nil, false)
+	f.info.Uses[fun] = types.NewFunc(token.NoPos, f.runtime, how, sig)
+	c := call(fun, verbatim("%s.Token()", f.engine))
+	c.Lparen, f.awaits[c] = pos, "rt."+how
+	f.await(&ast.ExprStmt{X: c}, c)
+}
