@@ -152,11 +152,16 @@ func (h *handle) endAndUnlock(final Status, err error) {
 }
 
 // watch announces a call of outcome, so that a failure meanwhile is not unseen.
-// It returns the task's loop, if it has one yet.
-func (h *handle) watch() *sched.Loop {
+func (h *handle) watch() {
 	h.done.mu.Lock()
 	defer h.done.mu.Unlock()
 	h.watchers++
+}
+
+// home returns the task's loop, if it has one yet.
+func (h *handle) home() *sched.Loop {
+	h.done.mu.Lock()
+	defer h.done.mu.Unlock()
 	return h.loop
 }
 
@@ -191,26 +196,32 @@ func (t *Task[T]) Await(await Await) (T, error) {
 		var zero T
 		return zero, err
 	}
+	t.watch()
+	return t.result(t.awaitEnd(await))
+}
+
+func (h *handle) awaitEnd(await Await) error {
 	l, outside := await.loop(), 0
-	if home := t.watch(); home != l && t.main != nil {
+	if h.main != nil && h.home() != l {
 		outside = 1
 	}
 	l.Outside(outside)
-	err := t.done.wait(await)
+	err := h.done.wait(await)
 	l.Outside(-outside)
-	return t.result(err)
+	return err
 }
 
 // join ends a watch when the task has ended, passing the caller's cancellation on to it.
 func (h *handle) join(await Await) error {
-	l := await.loop()
-	l.Outside(1)
-	if err := h.done.Wait(await); err != nil {
-		h.cancel(err, await.scope().Cause())
-		_ = Shield(await, h.done.Wait) // cannot be canceled
+	err := checkpoint(await)
+	if err == nil {
+		err = h.awaitEnd(await)
 	}
-	l.Outside(-1)
-	_, err := h.outcome()
+	if err != nil {
+		h.cancel(err, await.scope().Cause())
+		_ = Shield(await, h.awaitEnd) // cannot be canceled
+	}
+	_, err = h.outcome()
 	return err
 }
 
@@ -220,7 +231,8 @@ var errWaitOnOwnLoop = errors.New("async: Task.Wait would block the loop that mu
 // the task is not canceled. On the task's own loop, where waiting would deadlock,
 // it returns an error instead.
 func (t *Task[T]) Wait(ctx context.Context) (T, error) {
-	if home := t.watch(); home != nil && home.Here() {
+	t.watch()
+	if home := t.home(); home != nil && home.Here() {
 		return t.result(errWaitOnOwnLoop)
 	}
 	t.done.mu.Lock()

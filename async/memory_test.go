@@ -1,0 +1,115 @@
+package async_test
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stackless-go/stackless/async"
+)
+
+func TestEndlessShortWaitersLeaveMemoryFlat(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	run(t, func(await async.Await) error {
+		promise, ch := async.NewPromise[int](), async.NewChan[int](0)
+		return async.InGroup(await, func(await async.Await, g *async.Group) error {
+			const rounds = 3000
+			var before int
+			for i := range 2 * rounds {
+				if i == rounds {
+					before = heapBytes()
+				}
+				_ = g.Go(await, func(await async.Await) error { return await.Context().Err() })
+				_, _ = async.Race(await,
+					func(await async.Await) error { return errOf(promise.Task().Await(await)) },
+					func(await async.Await) error {
+						return errOf(async.Select(await, ch.RecvCase(nil), promise.Task().Case()))
+					},
+					func(await async.Await) error { return async.InContext(await, ctx, forever) },
+					func(await async.Await) error { return errOf(start(await, nothing).Await(await)) })
+			}
+			if grown := heapBytes() - before; grown > 16*rounds {
+				t.Errorf("the heap grew by %d bytes in %d rounds", grown, rounds)
+			}
+			return nil
+		})
+	})
+}
+
+func TestOldValuesAreCollectable(t *testing.T) {
+	run(t, func(await async.Await) error {
+		for _, capacity := range []int{0, 1} {
+			for _, receiverFirst := range []bool{false, true} {
+				ch := async.NewChan[*blob](capacity)
+				b, w := newBlob()
+				sender := start(await, func(await async.Await) error { return ch.Send(await, b) })
+				if !receiverFirst {
+					async.Yield(await)
+				}
+				is(t, errOf(ch.Recv(await)), nil)
+				is(t, errOf(sender.Await(await)), nil)
+				equal(t, collected(w), true)
+				runtime.KeepAlive([]any{ch, sender})
+			}
+		}
+		return nil
+	})
+}
+
+func TestSteadyStateAllocatesNothing(t *testing.T) {
+	if !async.Lowered() || raceEnabled {
+		t.Skip("a figure of the lowered build")
+	}
+	run(t, func(await async.Await) error {
+		ping, pong := async.NewChan[int](0), async.NewChan[int](1)
+		async.Go(await, func(await async.Await) error { return echo(await, ping, pong) })
+		timer := await.Loop().AfterFunc(never, func() {})
+		var mu async.Mutex
+		g := async.NewGenerator(countTo(math.MaxInt, new([]string)))
+		defer g.Stop()
+		return async.InGroup(await, func(await async.Await, group *async.Group) error {
+			for name, op := range map[string]func(async.Await){
+				"yield":       async.Yield,
+				"sleep":       func(await async.Await) { _ = async.Sleep(await, time.Nanosecond) },
+				"hand-off":    func(await async.Await) { _ = ping.Send(await, 1); _, _ = pong.Recv(await) },
+				"mutex":       func(await async.Await) { _ = mu.Lock(await); mu.Unlock() },
+				"moved timer": func(async.Await) { timer.Reset(never) },
+				"nested":      func(await async.Await) { descend(await, 5, 1) },
+				"spawn":       func(await async.Await) { _ = group.Go(await, nothing); async.Yield(await) },
+				"generator":   func(async.Await) { g.Next() },
+			} {
+				const rounds = 2000
+				op(await)
+				before := mallocs()
+				for range rounds {
+					op(await)
+				}
+				if n := mallocs() - before; n > rounds/20 {
+					t.Errorf("%s: %d allocations in %d rounds", name, n, rounds)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func TestParkedTasksAreSmall(t *testing.T) {
+	if !async.Lowered() {
+		t.Skip("a figure of the lowered build")
+	}
+	run(t, func(await async.Await) error {
+		n, goroutines, before := many(), runtime.NumGoroutine(), heapBytes()
+		for i := range n {
+			async.Go(await, func(await async.Await) error { return parkOuter(await, i) })
+		}
+		async.Yield(await)
+		each := (heapBytes() - before) / n
+		if t.Logf("%d bytes a task", each); each > 240 || runtime.NumGoroutine() > goroutines {
+			t.Errorf("a task takes %d bytes, and there are %d more goroutines", each, runtime.NumGoroutine()-goroutines)
+		}
+		return nil
+	})
+}
