@@ -1,0 +1,153 @@
+package asynctls
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/asyncnet"
+	"github.com/stackless-go/stackless/internal/layer"
+)
+
+const (
+	defaultTimeout       = 10 * time.Second
+	defaultMaxHandshakes = 4096
+)
+
+var (
+	errNoConfig      = errors.New("asynctls: the config is nil: a server needs one with a certificate, and a client one with a ServerName")
+	errRenegotiation = fmt.Errorf("asynctls: renegotiation: %w: leave Config.Renegotiation unset, or use asyncnet.Adopt on a *tls.Conn", errors.ErrUnsupported)
+)
+
+// A Handshaker sets limits on handshakes. The zero value has the defaults, and the
+// functions of this package share one such. Tasks of any loops may use a Handshaker,
+// but its fields must not change once one has.
+type Handshaker struct {
+	// Timeout bounds a handshake, with its wait for a turn. Past it the error is
+	// os.ErrDeadlineExceeded. Zero means ten seconds, and a negative value no bound.
+	Timeout time.Duration
+	// MaxHandshakes is how many handshakes may be under way, each with a goroutine.
+	// Further ones wait in order of arrival, without one. A client that has yet to send
+	// its first record does not count. Zero or less means 4,096.
+	//
+	// The server's side and the client's are counted apart, so that a program that
+	// connects to itself cannot deadlock.
+	MaxHandshakes int
+
+	once             sync.Once
+	servers, clients *async.Semaphore
+}
+
+var standard Handshaker
+
+// Server is [Handshaker.Server] with the default limits.
+func Server(await async.Await, c *asyncnet.Conn, config *tls.Config) (*asyncnet.Conn, error) {
+	return standard.Server(await, c, config)
+}
+
+// Client is [Handshaker.Client] with the default limits.
+func Client(await async.Await, c *asyncnet.Conn, config *tls.Config) (*asyncnet.Conn, error) {
+	return standard.Client(await, c, config)
+}
+
+// Dial is [Handshaker.Dial] with the default limits.
+func Dial(await async.Await, network, address string, config *tls.Config) (*asyncnet.Conn, error) {
+	return standard.Dial(await, network, address, config)
+}
+
+// Handler is [Handshaker.Handler] with the default limits.
+func Handler(config *tls.Config, handle func(async.Await, *asyncnet.Conn) error) func(async.Await, *asyncnet.Conn) error {
+	return standard.Handler(config, handle)
+}
+
+// Server shakes hands as the server, and returns c itself, whose reads and writes are
+// from then on encrypted. Input that c has buffered is part of the handshake, output
+// that it has queued goes out first and in the clear, and its deadlines apply. Nothing
+// else may read or write c meanwhile.
+//
+// On any error c is closed. A panic in a callback of config is an *async.PanicError.
+//
+// Cancellation: c is closed. A callback that is running sees its context canceled,
+// and is not waited for; it counts toward MaxHandshakes until it returns.
+func (h *Handshaker) Server(await async.Await, c *asyncnet.Conn, config *tls.Config) (*asyncnet.Conn, error) {
+	if config == nil {
+		return abandon(c, errNoConfig)
+	}
+	h.once.Do(h.makeSlots)
+	s := newSession(c, tls.Server, config)
+	return h.shake(await, &handshake{session: s, slots: h.servers, peerBegins: true})
+}
+
+// Client is like [Handshaker.Server] for the other side. As for tls.Client, config
+// needs a ServerName or InsecureSkipVerify. One that allows renegotiation is refused.
+//
+// Cancellation: as for Server.
+func (h *Handshaker) Client(await async.Await, c *asyncnet.Conn, config *tls.Config) (*asyncnet.Conn, error) {
+	switch {
+	case config == nil:
+		return abandon(c, errNoConfig)
+	case config.Renegotiation != tls.RenegotiateNever: // it would be a handshake inside a read, on the loop
+		return abandon(c, errRenegotiation)
+	}
+	h.once.Do(h.makeSlots)
+	return h.shake(await, &handshake{session: newSession(c, tls.Client, config), slots: h.clients})
+}
+
+// Dial connects with asyncnet.Dial and shakes hands as the client. If config is nil or
+// has no ServerName, the certificate must be for the host in address.
+//
+// Cancellation: no connection is left open.
+func (h *Handshaker) Dial(await async.Await, network, address string, config *tls.Config) (*asyncnet.Conn, error) {
+	c, err := asyncnet.Dial(await, network, address)
+	if err != nil {
+		return nil, err
+	}
+	if config == nil || config.ServerName == "" {
+		config = cmp.Or(config.Clone(), new(tls.Config))
+		config.ServerName, _, _ = net.SplitHostPort(address) // without a host, the handshake asks for a ServerName
+	}
+	return h.Client(await, c, config)
+}
+
+// Handler returns a handler for asyncnet.Serve that shakes hands as the server, and
+// then calls handle. A failed handshake is the handler's error.
+func (h *Handshaker) Handler(config *tls.Config, handle func(async.Await, *asyncnet.Conn) error) func(async.Await, *asyncnet.Conn) error {
+	return func(await async.Await, c *asyncnet.Conn) error {
+		if _, err := h.Server(await, c, config); err != nil {
+			return err
+		}
+		return handle(await, c)
+	}
+}
+
+// State returns what the handshake on c agreed, from any goroutine. It reports false
+// unless this package has completed one on c.
+func State(c *asyncnet.Conn) (state tls.ConnectionState, ok bool) {
+	s, ok := layer.CodecOf(c).(*session)
+	if !ok {
+		return tls.ConnectionState{}, false
+	}
+	return s.tls.ConnectionState(), true
+}
+
+func (h *Handshaker) makeSlots() {
+	limit := cmp.Or(max(h.MaxHandshakes, 0), defaultMaxHandshakes)
+	h.servers, h.clients = async.NewSemaphore(limit), async.NewSemaphore(limit)
+}
+
+func (h *Handshaker) shake(await async.Await, hs *handshake) (*asyncnet.Conn, error) {
+	if err := hs.within(await, cmp.Or(h.Timeout, defaultTimeout)); err != nil {
+		return abandon(hs.conn, err)
+	}
+	return hs.conn, nil
+}
+
+func abandon(c *asyncnet.Conn, err error) (*asyncnet.Conn, error) {
+	_ = c.Close() // err says more
+	return nil, err
+}

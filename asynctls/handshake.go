@@ -1,0 +1,180 @@
+package asynctls
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/internal/buffer"
+	"github.com/stackless-go/stackless/internal/layer"
+	"github.com/stackless-go/stackless/internal/poller"
+	"github.com/stackless-go/stackless/internal/sched"
+)
+
+// processors bounds the handshakes that compute at once. Go's scheduler has no
+// priorities, so in a storm a loop would otherwise queue behind all of them.
+var processors = async.NewSemaphore(runtime.GOMAXPROCS(0))
+
+// lease is how long a step may keep its processor. One that takes longer is
+// probably waiting in a callback, and must not hold up the other handshakes.
+const lease = 5 * time.Millisecond
+
+// A handshake runs crypto/tls's on a goroutine, since that cannot be resumed once a
+// read has failed. The goroutine only computes, in steps: each ends when it lacks a
+// record, and the task then does the I/O. The session and the output belong to the
+// goroutine during a step, and to the task between steps. The goroutine never reads or
+// writes the connection, so the task is free to leave in the middle of one.
+type handshake struct {
+	*session
+	slots      *async.Semaphore // the goroutine holds one
+	peerBegins bool
+
+	ctx    context.Context // ends when the task leaves
+	resume chan struct{}
+	paused *async.Chan[error] // poller.ErrWouldBlock, or the handshake's result
+	output buffer.Queue
+}
+
+// within completes the handshake and installs its session. A negative timeout is none.
+func (h *handshake) within(await async.Await, timeout time.Duration) error {
+	if timeout < 0 {
+		timeout = math.MaxInt64
+	}
+	var expired bool
+	err := async.Timeout(await, timeout, func(await async.Await) error { // the end of the scope stops the goroutine
+		err := h.run(await)
+		expired = await.Err() != nil && errors.Is(err, await.Err())
+		return err
+	})
+	if !expired {
+		return err
+	}
+	local := h.conn.LocalAddr()
+	late := &net.OpError{Op: "tls handshake", Net: local.Network(), Source: local, Addr: h.conn.RemoteAddr(), Err: os.ErrDeadlineExceeded}
+	return cmp.Or[error](await.Err(), late)
+}
+
+func (h *handshake) run(await async.Await) error {
+	if err := h.conn.Flush(await); err != nil {
+		return err
+	}
+	if h.peerBegins {
+		if err := h.receive(await); err != nil {
+			return err
+		}
+	}
+	for {
+		err := h.step(await)
+		if await.Err() != nil { // the step may not have ended
+			return await.Err()
+		}
+		sendErr := h.send(await) // after a failure, the alert
+		switch {
+		case err == nil && sendErr == nil:
+			return layer.Install(h.conn, h.attach)
+		case err != nil && !poller.Blocked(err):
+			return err
+		case sendErr != nil:
+			return sendErr
+		}
+		if err := h.receive(await); err != nil {
+			return err
+		}
+	}
+}
+
+// receive waits until the goroutine has something to go on with.
+func (h *handshake) receive(await async.Await) error {
+	for h.input.ready() == 0 {
+		data, err := h.conn.Next(await)
+		if errors.Is(err, io.EOF) && h.input.held.Len() > 0 {
+			return fmt.Errorf("tls: the handshake ends in the middle of a record: %w", io.ErrUnexpectedEOF)
+		} else if err != nil {
+			return err
+		}
+		h.input.held = h.input.held.Appended(data)
+	}
+	return nil
+}
+
+func (h *handshake) send(await async.Await) error {
+	for h.output.Len() > 0 {
+		n, err := h.conn.Write(await, h.output.Front())
+		if h.output.Consume(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// step lets the goroutine compute, and returns why it has paused.
+func (h *handshake) step(await async.Await) error {
+	if h.resume == nil {
+		if err := h.slots.Acquire(await, 1); err != nil {
+			return err
+		}
+		h.ctx, h.resume, h.paused = await.Context(), make(chan struct{}, 1), async.NewChan[error](1)
+		h.wire = h
+		go h.compute()
+	}
+	loop := (*sched.Loop)(await.Loop())
+	loop.Outside(1) // under asynctest, computing takes no time
+	defer loop.Outside(-1)
+	if err := processors.Acquire(await, 1); err != nil {
+		return err
+	}
+	h.resume <- struct{}{} //asyncvet:ignore it has room, since the last step has ended
+	var why error
+	chosen, err := async.Select(await, h.paused.RecvCase(&why), async.After(lease))
+	processors.Release(1)
+	if chosen == 1 {
+		why, err = h.paused.Recv(await)
+	}
+	return cmp.Or(err, why)
+}
+
+// compute is the goroutine.
+func (h *handshake) compute() {
+	err := sched.ErrGoexit // unless the handshake returns
+	defer func() {
+		if v := recover(); v != nil {
+			err = sched.NewPanicError(v)
+		}
+		h.slots.Release(1)
+		h.paused.TrySend(err)
+	}()
+	if turnErr := h.awaitTurn(); turnErr != nil {
+		err = turnErr
+		return
+	}
+	err = h.tls.HandshakeContext(h.ctx)
+}
+
+func (h *handshake) awaitTurn() error {
+	select {
+	case <-h.resume:
+		return nil
+	case <-h.ctx.Done():
+		return h.ctx.Err()
+	}
+}
+
+// refill implements [wire], on the goroutine.
+func (h *handshake) refill(*records) error {
+	h.paused.TrySend(poller.ErrWouldBlock)
+	return h.awaitTurn()
+}
+
+// Write implements [wire], on the goroutine.
+func (h *handshake) Write(p []byte) (int, error) {
+	h.output.Append(p)
+	return len(p), nil
+}
