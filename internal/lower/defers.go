@@ -106,7 +106,7 @@ func (fn *function) postpone(s *ast.DeferStmt) []ast.Stmt {
 		engine := &ast.Field{Names: []*ast.Ident{ast.NewIdent(fn.engine)}, Type: verbatim("*%s", fn.rt("Engine"))}
 		closure := &ast.FuncLit{Type: &ast.FuncType{Params: &ast.FieldList{List: []*ast.Field{engine}}}, Body: run}
 		with := call(&ast.SelectorExpr{X: fn.use(pending), Sel: ast.NewIdent("With")}, closure)
-		return append(operands, assign(fn.use(pending), token.ASSIGN, with))
+		return []ast.Stmt{block(append(operands, assign(fn.use(pending), token.ASSIGN, with))...)}
 	}
 	i := slices.Index(plan.statements, s)
 	plan.sites[i] = &deferSite{arm: assign(fn.use(pending), token.OR_ASSIGN, number(1<<i)), call: run}
@@ -127,10 +127,14 @@ func (fn *function) announce(c *ast.CallExpr) {
 func (fn *function) fixOperands(c *ast.CallExpr) (out []ast.Stmt) {
 	fix := &ast.AssignStmt{TokPos: c.Lparen, Tok: token.DEFINE}
 	var after []ast.Stmt
+	hoists := slices.ContainsFunc(c.Args, func(e ast.Expr) bool { return !fn.isInert(e) && fn.takesTypeFromContext(e, fn.typeOf(e)) })
 	hold := func(e ast.Expr, t types.Type) ast.Expr {
 		v := fn.newVar("_t", t)
 		fix.Lhs, fix.Rhs = append(fix.Lhs, fn.def(v)), append(fix.Rhs, e)
-		fn.vars[v].hoisted = fn.takesTypeFromContext(e, v.Type())
+		if fn.vars[v].hoisted = hoists; hoists && fn.defers.listed { // each closure needs its own
+			own := fn.newVar("_t", t)
+			after, v = append(after, fn.define(own, fn.use(v))), own
+		}
 		return fn.use(v)
 	}
 	if method, ok := ast.Unparen(c.Fun).(*ast.SelectorExpr); ok && fn.isMethodCall(method) {

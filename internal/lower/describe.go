@@ -131,7 +131,7 @@ func (fn *function) standalone() ast.Node {
 	if fn.Show != "emit" && fn.lowered {
 		var aside []ast.Stmt
 		for _, v := range fn.inOrder() {
-			if v.declaration != "" && v.home == nil {
+			if v.declaration != "" && !v.spilled {
 				aside = append(aside, verbatimStmt("var %s %s", v.name, v.declaration))
 			}
 		}

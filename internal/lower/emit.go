@@ -3,6 +3,7 @@ package lower
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 	"slices"
 )
 
@@ -161,6 +162,9 @@ func (e *emitter) region(r *region) (out []ast.Stmt) {
 		switch st, inner := e.stateOf[s], e.regions[s]; {
 		case st != nil:
 			stretch = append(stretch, s)
+			for _, v := range st.dropped {
+				stretch = append(stretch, e.clear(v))
+			}
 			flush(e.suspendAt(st), label(st.label))
 		case inner != nil:
 			flush(e.innerRegion(inner)...)
@@ -244,9 +248,6 @@ func (e *emitter) save(st *state) []ast.Stmt {
 			out = append(out, verbatimStmt("%s(&%s, %s)", e.rt("Store"), place, v.name))
 		}
 	}
-	for _, v := range st.dropped {
-		out = append(out, verbatimStmt("%s = %s", v.name, e.zero(v.Type(), v.name)))
-	}
 	return out
 }
 
@@ -271,7 +272,7 @@ func (e *emitter) take(v *variable, place string, s *slot) (out []ast.Stmt) {
 		out = append(out, verbatimStmt("%s = %s(&%s, %[1]s)", v.name, e.rt("Load"), place))
 	}
 	if hasPointers(s.t) {
-		out = append(out, verbatimStmt("%s = %s", place, e.zero(s.t, place)))
+		out = append(out, assign(ast.NewIdent(place), token.ASSIGN, e.zero(s.t, ast.NewIdent(place))))
 	}
 	return out
 }

@@ -22,6 +22,8 @@ type function struct {
 	sig      *types.Signature
 	object   *types.Func // nil for a literal
 
+	stackReason string // why it cannot be lowered, if an earlier attempt has failed
+
 	// From mark.
 	lowered  bool
 	awaits   map[*ast.CallExpr]string // the calls that can suspend, and their callees as written
@@ -45,6 +47,7 @@ type function struct {
 	stateOf  map[ast.Stmt]*state    // by their statements
 	renewals map[ast.Stmt]*variable // where a loop variable starts an iteration
 	graph    *cfg.CFG               // from liveness
+	home     *variable              // the struct that variables are spilled to, if any
 	frame    *frame                 // from emit
 	stacks   []Stack
 	code     string
@@ -68,8 +71,10 @@ type variable struct {
 	region      *region   // where it is declared
 	box         *variable // the pointer that stands for it, if it lives on the heap
 	boxOf       *variable
-	home        *variable // the struct that it has been spilled to
-	declaration string    // of a hoisted local
+	spilled     bool         // it is a field of the function's home
+	echoes      []*ast.Ident // mentions that only give its type
+	inferred    bool         // its declaration gives a value instead of a type
+	declaration string       // of a hoisted local
 }
 
 // findFunctions returns the package's async functions, outer ones first.
@@ -101,6 +106,7 @@ type finder struct {
 func (f *finder) add(fn *function) {
 	if rules.IsAsync(fn.sig) {
 		fn.unit, fn.pos, fn.end = f.unit, fn.syntax.Pos(), fn.syntax.End()
+		fn.stackReason = f.file.keepStacks[f.file.tokens.PositionFor(fn.pos, false)]
 		f.found = append(f.found, fn)
 	}
 }
@@ -197,7 +203,7 @@ func (fn *function) signatureVars() (list []*variable) {
 }
 
 // keepsStack reports whether the whole body has to run on a coroutine stack.
-func (fn *function) keepsStack() bool { return fn.keepStacks[fn.position(fn.pos)] != "" }
+func (fn *function) keepsStack() bool { return fn.stackReason != "" }
 
 // staysWhole reports whether the body needs no place to resume at but its start.
 func (fn *function) staysWhole() bool {

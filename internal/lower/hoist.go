@@ -147,7 +147,7 @@ func (fn *function) declareHoisted() {
 				}
 				witness := witnessers[r].of(v.Type())
 				if witness != nil {
-					v.declaration = fmt.Sprintf("= %s(%s)", fn.rt("ZeroOf"), witness())
+					v.declaration, v.inferred = fmt.Sprintf("= %s(%s)", fn.rt("ZeroOf"), witness()), true
 				}
 				return witness != nil
 			})
@@ -179,7 +179,7 @@ func (fn *function) undeclare(s ast.Stmt) (out []ast.Stmt) {
 		if v.box != nil {
 			out = append(out, fn.allocate(v.box))
 		} else if spec != nil && spec.Values == nil {
-			out = append(out, assign(id, token.ASSIGN, verbatim("%s", fn.zero(v.Type(), v.name))))
+			out = append(out, fn.clear(v))
 		}
 	}
 	if spec == nil {
@@ -214,19 +214,29 @@ func (fn *function) keepMentions(spec *ast.ValueSpec) []ast.Stmt {
 }
 
 func (fn *function) allocate(box *variable) ast.Stmt {
-	return assign(fn.use(box.Var), token.ASSIGN, verbatim("%s(%s)", fn.rt("Fresh"), box.name))
+	return assign(fn.use(box.Var), token.ASSIGN, call(verbatim("%s", fn.rt("Fresh")), box.echo()))
+}
+
+func (fn *function) clear(v *variable) ast.Stmt {
+	return assign(fn.use(v.Var), token.ASSIGN, fn.zero(v.Type(), v.echo()))
+}
+
+// echo returns a mention of v that does not count as reading it.
+func (v *variable) echo() ast.Expr {
+	v.echoes = append(v.echoes, ast.NewIdent(v.name))
+	return v.echoes[len(v.echoes)-1]
 }
 
 // zero returns the zero value of t, which is the type of example.
-func (fn *function) zero(t types.Type, example string) string {
+func (fn *function) zero(t types.Type, example ast.Expr) ast.Expr {
 	switch {
 	case isTypeParam(t), is[*types.Struct](t), is[*types.Array](t):
 	case isBasic(t, types.IsNumeric):
-		return "0"
+		return number(0)
 	case isBasic(t, types.IsString):
-		return `""`
+		return ast.NewIdent(`""`)
 	case !isBasic(t, types.IsBoolean) && !fn.redeclares("nil"):
-		return "nil"
+		return ast.NewIdent("nil")
 	}
-	return fn.rt("Zero") + "(" + example + ")"
+	return call(verbatim("%s", fn.rt("Zero")), example)
 }

@@ -52,6 +52,11 @@ func (fn *function) analyze() *flow {
 	f.graph = cfg.New(fn.body, func(c *ast.CallExpr) bool { return fn.builtin(c) != "panic" })
 	f.findDeferredReads()
 	f.findSteps()
+	if fn.home != nil {
+		for i := range f.atEnd {
+			f.atEnd[i].Insert(fn.home.index)
+		}
+	}
 
 	in := make([]intsets.Sparse, len(f.graph.Blocks))
 	order := postorder(f.graph)
@@ -156,7 +161,9 @@ func (f *flow) holders(vars ...*variable) (list []int) {
 		if v.box != nil && f.defers.managed {
 			v = v.box
 		}
-		list = append(list, v.index)
+		if f.canSave(v) {
+			list = append(list, v.index)
+		}
 	}
 	return list
 }
@@ -202,7 +209,9 @@ func (f *flow) findSteps() {
 	}
 }
 
-func (fn *function) canSave(v *variable) bool { return v != nil && v.hoisted && v != fn.token }
+func (fn *function) canSave(v *variable) bool {
+	return v != nil && v.hoisted && !v.spilled && v != fn.token
+}
 
 // readsOf returns the hoisted variables that n mentions, other than as a whole target.
 func (f *flow) readsOf(root ast.Node, targets []ast.Expr) (reads []int) {
@@ -211,9 +220,6 @@ func (f *flow) readsOf(root ast.Node, targets []ast.Expr) (reads []int) {
 		case *ast.Ident:
 			if v := f.varOf(n); f.canSave(v) && !slices.Contains(targets, ast.Expr(n)) {
 				reads = append(reads, v.index)
-				if v.home != nil {
-					reads = append(reads, v.home.index)
-				}
 			}
 		case *ast.CallExpr:
 			return f.info.Types[n].Value == nil

@@ -119,14 +119,13 @@ func (fn *function) guard(run func()) (err error) {
 		if cause == nil {
 			return
 		}
-		pos := fn.position(fn.syntax.Pos())
-		if u, ok := cause.(unnameable); ok && fn.keepStacks[pos] == "" {
-			fn.keepStacks[pos] = fmt.Sprintf("a value of type %s lives across an await, and that type cannot be written or inferred here",
+		if u, ok := cause.(unnameable); ok && !fn.keepsStack() {
+			fn.keepStacks[fn.tokens.PositionFor(fn.pos, false)] = fmt.Sprintf("a value of type %s lives across an await, and that type cannot be written or inferred here",
 				types.TypeString(u.t, fn.relative))
 			err = errStartOver
 			return
 		}
-		err = &Fault{Pos: pos, Func: fn.name, Detail: fmt.Sprintf("%v\n%s", cause, debug.Stack())}
+		err = &Fault{Pos: fn.position(fn.pos), Func: fn.name, Detail: fmt.Sprintf("%v\n%s", cause, debug.Stack())}
 	}()
 	run()
 	return nil

@@ -71,8 +71,7 @@ func (f *flattener) exits(loop *ast.RangeStmt) (exits []*ast.BranchStmt) {
 // keepWhole leaves the body as it is, on a coroutine stack if it awaits.
 func (f *flattener) keepWhole(body []ast.Stmt) {
 	if f.keepsStack() {
-		at := f.position(f.pos)
-		f.stacks = append(f.stacks, Stack{Pos: at, Func: f.name, Reason: f.keepStacks[at]})
+		f.stacks = append(f.stacks, Stack{Pos: f.position(f.pos), Func: f.name, Reason: f.stackReason})
 		f.borrow(f.body.Lbrace)
 	}
 	f.emit(body...)
