@@ -32,6 +32,7 @@ func newWaiter[T any](l *sched.Loop, site waitSite[T], claim sched.Claim) *waite
 	spares := sched.SparesOf[waiter[T]](l)
 	w := spares.Get()
 	w.spares, w.site, w.claim = spares, site, claim
+	w.result = rt.Pair[T, error]{} // the last task cleared only its pointers
 	return w
 }
 
