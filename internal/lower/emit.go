@@ -184,12 +184,11 @@ func (e *emitter) region(r *region) (out []ast.Stmt) {
 func declaresVariables(s ast.Stmt) bool { return len(declaredNames(s)) > 0 }
 
 func (e *emitter) innerRegion(r *region) (out []ast.Stmt) {
-	list := append(r.block.List[:r.head:r.head], declarations(r)...)
+	var onward []ast.Stmt
 	if dispatch := e.dispatch(r); dispatch != nil {
-		list = append(list, ifThen(verbatim("%s != 0", e.resuming), dispatch...))
-		out = append(out, label(r.label))
+		out, onward = []ast.Stmt{label(r.label)}, []ast.Stmt{ifThen(verbatim("%s != 0", e.resuming), dispatch...)}
 	}
-	r.block.List = append(list, e.region(r)...)
+	r.block.List = slices.Concat(r.block.List[:r.head], declarations(r), onward, e.region(r))
 	return append(out, r.block)
 }
 

@@ -253,7 +253,7 @@ func (f *flattener) branching(s ast.Stmt, clauses *ast.BlockStmt, name string) {
 		if len(body) > 0 && f.bindings[body[0]] {
 			kept = 1
 		}
-		*clauseBody(c) = append(body[:kept:kept], jump(start))
+		*clauseBody(c) = slices.Concat(body[:kept], []ast.Stmt{jump(start)})
 		labels, bodies = append(labels, start), append(bodies, body[kept:])
 	}
 	done := f.fresh("_done")
