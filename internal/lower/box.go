@@ -49,10 +49,20 @@ func (fn *function) box() {
 // largeVariable is the size above which a variable is boxed rather than copied at each suspension.
 const largeVariable = 512
 
+func (fn *function) needsBox(v *variable) bool {
+	if !v.hoisted || v == fn.token || v.inSignature && len(fn.states) == 0 {
+		return false
+	}
+	size := fn.sizeOf(v.Type())
+	if size == 0 && !v.captured { // it has nothing to lose, and on the heap all such have one address
+		return false
+	}
+	return v.isShared() || size > largeVariable && !v.inSignature && !v.received
+}
+
 func (fn *function) chooseBoxes() {
 	for _, v := range fn.inOrder() {
-		large := !v.inSignature && !v.received && fn.sizeOf(v.Type()) > largeVariable
-		if !v.hoisted || v == fn.token || v.inSignature && len(fn.states) == 0 || !v.isShared() && !large {
+		if !fn.needsBox(v) {
 			continue
 		}
 		v.box = fn.vars[fn.newVar(v.name+"_", types.NewPointer(v.Type()))]

@@ -36,6 +36,7 @@ func check(cfg Config) (*pkg, error) {
 		if err != nil {
 			return nil, &SourceError{err}
 		}
+		dropEmptyResults(parsed)
 		syntax, size = append(syntax, parsed), size+len(source.Source)
 		pkg.files = append(pkg.files, &file{pkg: pkg, File: source, ast: parsed, tokens: pkg.fset.File(parsed.FileStart)})
 	}
@@ -58,6 +59,15 @@ func check(cfg Config) (*pkg, error) {
 		broken.Add(pkg.position(v.Pos), v.Message)
 	}
 	return pkg, broken.Err()
+}
+
+// dropEmptyResults rewrites "func main() ()", which gc accepts and go/types does not.
+func dropEmptyResults(f *ast.File) {
+	for _, decl := range f.Decls {
+		if d, ok := decl.(*ast.FuncDecl); ok && d.Type.Results.NumFields() == 0 {
+			d.Type.Results = nil
+		}
+	}
 }
 
 func (pkg *pkg) position(pos token.Pos) token.Position { return pkg.fset.Position(pos) }

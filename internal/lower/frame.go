@@ -155,7 +155,8 @@ func (fr *frame) write() {
 		fmt.Fprintf(&b, "%s %s\n", s.path, s.text)
 	}
 	fmt.Fprintf(&b, "}\n\nfunc (%s *%s) MoveNext(%s *%s) {\n%s}\n\n", fr.self, fr.typ, fr.engine, fr.rt("Engine"), fr.moveNext())
-	fmt.Fprintf(&b, "func (%s *%s) Site() %s {\nreturn %[3]s{%s}\n}\n\n", fr.self, fr.typ, fr.rt("Site"), fr.site())
+	// A stall report asks a stuck task's frames from another goroutine.
+	fmt.Fprintf(&b, "//go:norace\nfunc (%s *%s) Site() %s {\nreturn %[3]s{%s}\n}\n\n", fr.self, fr.typ, fr.rt("Site"), fr.site())
 	fr.text = b.String()
 	fr.tail = append(fr.tail, fr.text...)
 }

@@ -163,6 +163,9 @@ func (fn *function) declareHoisted() {
 // undeclare turns a declaration of hoisted variables into assignments.
 func (fn *function) undeclare(s ast.Stmt) (out []ast.Stmt) {
 	if v := fn.renewals[s]; v != nil {
+		if v.box == nil {
+			return nil
+		}
 		return []ast.Stmt{assign(fn.use(v.box.Var), token.ASSIGN, call(verbatim("%s", fn.rt("Renew")), fn.use(v.box.Var)))}
 	}
 	if vars := fn.declaredBy(s); len(vars) == 0 || !vars[0].hoisted {

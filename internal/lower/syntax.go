@@ -107,9 +107,11 @@ func (fn *function) varOf(e ast.Expr) *variable {
 	return fn.vars[v]
 }
 
-// typed records the type of a generated expression.
+// typed records the type of a generated or changed expression.
 func (pkg *pkg) typed(e ast.Expr, t types.Type) ast.Expr {
-	pkg.info.Types[e] = types.TypeAndValue{Type: t}
+	tv := pkg.info.Types[e]
+	tv.Type = t
+	pkg.info.Types[e] = tv
 	return e
 }
 
