@@ -24,6 +24,9 @@ func Text(w io.Writer, machines []Machine) error {
 		for _, stack := range m.Stacks {
 			fmt.Fprintf(out, "//\tkeeps a stack at %s: %s\n", place(stack.Pos), printable(stack.Reason))
 		}
+		if strings.HasPrefix(m.Code, "func(") { // a literal is no declaration by itself
+			fmt.Fprint(out, "var _ = ")
+		}
 		fmt.Fprintln(out, strings.TrimSpace(m.Code))
 	}
 	return out.Flush()

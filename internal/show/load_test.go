@@ -1,0 +1,23 @@
+package show
+
+import (
+	"go/format"
+	"testing"
+
+	"github.com/stackless-go/stackless/internal/lower"
+	"github.com/stackless-go/stackless/internal/tooltest"
+)
+
+func TestEveryPassShowsFormattedGo(t *testing.T) {
+	tooltest.PlainOnly(t)
+	for _, pass := range lower.Passes {
+		machines, err := Load(Query{Patterns: []string{tooltest.ModulePath + "/examples/echo"}, Pass: pass})
+		if err != nil || len(machines) == 0 {
+			t.Fatalf("%s: %d functions, %v", pass, len(machines), err)
+		}
+		shown := "package main\n\n" + render(t, Text, machines...)
+		if formatted, err := format.Source([]byte(shown)); err != nil || string(formatted) != shown {
+			t.Errorf("%s: gofmt changes or rejects (%v) this:\n%s", pass, err, shown)
+		}
+	}
+}
