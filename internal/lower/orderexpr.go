@@ -24,12 +24,7 @@ type operand struct {
 
 // sequence orders operands from left to right.
 func (o *orderer) sequence(more bool, list ...operand) {
-	last := -1
-	for i, x := range list {
-		if o.holding[*x.e] {
-			last = i
-		}
-	}
+	last := o.lastAwait(list)
 	for i, x := range list {
 		later := more || i < last
 		copied := later && o.copiedForInterface(*x.e, x.to)
@@ -37,6 +32,16 @@ func (o *orderer) sequence(more bool, list ...operand) {
 			*x.e = o.settle(*x.e)
 		}
 	}
+}
+
+// lastAwait returns the index of the last operand that holds an await, or -1.
+func (o *orderer) lastAwait(list []operand) int {
+	for i, x := range slices.Backward(list) {
+		if o.holding[*x.e] {
+			return i
+		}
+	}
+	return -1
 }
 
 // values orders the right side of an assignment, or a call's arguments.
@@ -301,10 +306,9 @@ func (o *orderer) mapLiteral(lit *ast.CompositeLit, more bool) ast.Expr {
 // mapEntries orders a map literal, each entry of which gc finishes before it starts the next.
 func (o *orderer) mapEntries(lit *ast.CompositeLit, more bool) {
 	elements := o.elements(lit)
-	for len(elements) > 0 {
-		entry := elements[:2]
-		elements = elements[2:]
-		later := more || slices.ContainsFunc(elements, func(x operand) bool { return o.holding[*x.e] })
+	last := o.lastAwait(elements)
+	for i := 0; i < len(elements); i += 2 {
+		entry, later := elements[i:i+2], more || last >= i+2
 		if o.sequence(later, entry...); later {
 			*entry[0].e, *entry[1].e = o.settle(*entry[0].e), o.settle(*entry[1].e)
 		}

@@ -25,8 +25,9 @@ func Borrow(t Token) { t.engine.raise(borrowing) }
 // Release ends the stack that the calling activation borrowed.
 func Release(t Token) { t.engine.raise(releasing) }
 
-func (e *Engine) newStack(below Frame, body func()) *stack {
-	s := &stack{Link: Link{below}}
+func (e *Engine) newStack(below *Link, body func()) *Link {
+	s := new(stack)
+	s.Link = Link{below, methodsOf(s)}
 	run := func(yield func(struct{}) bool) {
 		s.yield, s.id = yield, caller.Goroutine()
 		e.Goroutine.Store(s.id)
@@ -47,7 +48,7 @@ func (e *Engine) newStack(below Frame, body func()) *stack {
 	} else {
 		s.next, _ = iter.Pull(run)
 	}
-	return s
+	return &s.Link
 }
 
 // MoveNext switches to the coroutine until it pauses or ends.
@@ -55,16 +56,17 @@ func (s *stack) MoveNext(e *Engine) {
 	e.entry, e.stack = called, s
 	defer e.Goroutine.Store(e.Goroutine.Swap(s.id))
 	_, paused := s.next()
-	e.stack = nil
+	e.entry, e.stack = called, nil // a deferred leaf may have paused without taking the entry
 	if paused {
-		e.task.top, e.signal = s, parked
+		e.task.top, e.signal = &s.Link, parked
 	}
 }
 
 // Site is empty: a stack's sites come from its program counters.
 func (*stack) Site() Site { return Site{} }
 
-func (s *stack) pause() {
+func pause(t Token) {
+	s := t.engine.stack
 	for s.yield(struct{}{}); s.report != nil; s.yield(struct{}{}) {
 		*s.report = callers()
 	}
