@@ -28,7 +28,7 @@ const foreignYield = "async: yield was given another task's Await: only the func
 func NewGenerator[T any](fn func(await Await, yield func(Await, T) bool)) *Generator[T] {
 	g := new(Generator[T])
 	yield := func(await Await, v T) bool {
-		if !g.co.Owns(rt.Token(await)) {
+		if rt.Token(await) != g.co.Engine().Token() {
 			panic(foreignYield)
 		}
 		if g.stopped {

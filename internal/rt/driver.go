@@ -27,33 +27,47 @@ func (e *Engine) Start(t *Task, main Main) (done bool) {
 // Resume runs t until it suspends again, and reports whether it ended instead.
 // If the await that t is suspended in has results, the host delivers them first.
 func (e *Engine) Resume(t *Task) (done bool) {
-	e.task = t
-	for f := t.top; f != nil; f = t.top {
-		e.entry = resumed
-		f.MoveNext(e)
-		switch e.signal {
-		case parked:
-			e.signal = none
-			return false
-		case none:
-			t.top = linkOf(f).caller
-			e.frames.put(f)
-		default:
-			e.redirect()
-		}
+	e.Enter(t).MoveNext(e)
+	return e.Continue()
+}
+
+// Enter, [Engine.Parked] and [Engine.Advance] are the parts of Resume, for a host's
+// hottest loop: the first two are inlined. The host calls MoveNext on the result.
+func (e *Engine) Enter(t *Task) Frame {
+	e.task, e.entry = t, resumed
+	return t.top.frame()
+}
+
+// Parked reports whether the frame that has just run suspended the task.
+func (e *Engine) Parked() bool {
+	if e.signal != parked {
+		return false
 	}
+	e.signal = none
 	return true
 }
 
-// Continue finishes the Start or Resume that [Engine.Catch] interrupted.
-func (e *Engine) Continue() (done bool) {
-	if e.signal == parked {
-		e.signal = none
-		return false
+// Advance goes on from a frame that did not suspend the task, and reports whether the task ended.
+func (e *Engine) Advance() (done bool) {
+	for t := e.task; ; {
+		if f := t.top; e.signal == none {
+			t.top = f.caller
+			e.frames.put(f)
+		} else {
+			e.redirect()
+		}
+		if t.top == nil {
+			return true
+		}
+		e.entry = resumed
+		if t.top.frame().MoveNext(e); e.Parked() {
+			return false
+		}
 	}
-	e.redirect()
-	return e.Resume(e.task)
 }
+
+// Continue finishes the Start or Resume that [Engine.Catch] interrupted.
+func (e *Engine) Continue() (done bool) { return !e.Parked() && e.Advance() }
 
 // redirect acts on a signal that is meant for the driver and not for the host.
 func (e *Engine) redirect() {
@@ -62,15 +76,15 @@ func (e *Engine) redirect() {
 	switch why {
 	case threw:
 		for t.top != nil {
-			if t.top = linkOf(t.top).caller; t.top != nil && t.top.Site().Defers {
+			if t.top = t.top.caller; t.top != nil && t.top.frame().Site().Defers {
 				break
 			}
 		}
 	case borrowing:
 		f := t.top
-		t.top = e.newStack(linkOf(f).caller, func() {
+		t.top = e.newStack(f.caller, func() {
 			t.top, e.entry = f, resumed
-			f.MoveNext(e)
+			f.frame().MoveNext(e)
 		})
 	}
 }
@@ -93,8 +107,8 @@ func (e *Engine) Catch(recovered any) (exiting bool) {
 	}
 	// Only Goexit passes over functions that have pushed frames. Those without
 	// defers pushed none, and the resumed one may be among them.
-	if base := e.exitBase; base != nil && e.link != &linkOf(base).caller {
-		*e.link = linkOf(base).caller
+	if base := e.exitBase; base != nil && e.link != &base.caller {
+		*e.link = base.caller
 	}
 	e.exitBase = nil
 	return true

@@ -34,7 +34,7 @@ type Engine struct {
 	Goroutine atomic.Uintptr
 
 	task    *Task
-	link    *Frame         // where the next pushed frame goes
+	link    **Link         // where the next pushed frame goes
 	callee  unsafe.Pointer // the func value being called
 	results unsafe.Pointer // what the next resumed frame's await returns
 	stack   *stack         // the coroutine that the task is running on
@@ -44,7 +44,7 @@ type Engine struct {
 	thrown   *Unwind // on its way to the next frame that has defers
 	offer    *Unwind // what the deferred call being entered may recover
 	rethrown *Unwind // raised again as a native panic
-	exitBase Frame   // the resumed frame, while Goexit passes over it
+	exitBase *Link   // the resumed frame, while Goexit passes over it
 }
 
 // entry tells a function how it is being entered.
@@ -76,11 +76,15 @@ type Frame interface {
 	Site() Site
 }
 
-// A Link chains a frame to its caller's.
-type Link struct{ caller Frame }
+// A Link chains a frame to its caller's. It holds its own frame's method table,
+// so that one word is enough to refer to a frame.
+type Link struct {
+	caller  *Link
+	methods methodTable
+}
 
 // A Task is a chain of frames, innermost first. Hosts embed it.
-type Task struct{ top Frame }
+type Task struct{ top *Link }
 
 // Token returns the token to pass to the running task's functions.
 func (e *Engine) Token() Token { return Token{e} }
@@ -99,7 +103,7 @@ func (e *Engine) Resumed() unsafe.Pointer {
 	if how != resumed {
 		return nil
 	}
-	return unsafe.Pointer(linkOf(e.task.top))
+	return unsafe.Pointer(e.task.top)
 }
 
 // Suspending reports whether the await that has just returned did not finish.
@@ -107,7 +111,8 @@ func (e *Engine) Suspending() bool { return e.signal != none }
 
 // Push adds f, whose link is l, to the chain as the caller of the frame pushed before.
 func (e *Engine) Push(f Frame, l *Link) {
-	*e.link = f
+	l.methods = methodsOf(f)
+	*e.link = l
 	e.link = &l.caller
 }
 
@@ -131,11 +136,11 @@ func (e *Engine) raise(s signal) {
 
 // Suspend suspends the running task until its host resumes it.
 func Suspend(t Token) {
-	if e := t.engine; e.stack != nil {
-		e.stack.pause()
-	} else {
-		e.raise(parked)
+	if Lowered && t.engine.stack == nil {
+		t.engine.signal, t.engine.link = parked, &t.engine.task.top // raise, spelled out to stay inlinable
+		return
 	}
+	pause(t)
 }
 
 // SuspendErr is [Suspend], and returns what the host gave to [Engine.DeliverErr].
@@ -148,7 +153,7 @@ func SuspendFor[R any](t Token) (result R) {
 		e.raise(parked)
 		return result
 	}
-	e.stack.pause()
+	pause(t)
 	result, *(*R)(e.results) = *(*R)(e.results), result
 	return result
 }

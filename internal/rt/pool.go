@@ -15,7 +15,7 @@ type framePool struct {
 
 type freeList struct {
 	key  typeKey
-	head Frame
+	head *Link
 	room int
 }
 
@@ -48,18 +48,18 @@ func (p *framePool) get(key typeKey, size uintptr) *Link {
 		}
 		return nil
 	}
-	f := linkOf(list.head)
+	f := list.head
 	list.head, f.caller = f.caller, nil
 	list.room++
 	return f
 }
 
-func (p *framePool) put(f Frame) {
+func (p *framePool) put(f *Link) {
 	if p.used == 0 {
 		return
 	}
-	if list := p.find(keyOf(f)); list.room > 0 {
-		list.head, linkOf(f).caller = f, list.head
+	if list := p.find(keyOf(f.frame())); list.room > 0 {
+		list.head, f.caller = f, list.head
 		list.room--
 	}
 }

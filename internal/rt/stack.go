@@ -13,7 +13,7 @@ type stack struct {
 	next   func() (struct{}, bool)
 	yield  func(struct{}) bool
 	id     uintptr    // of the coroutine's goroutine
-	report *[]uintptr // asks the paused coroutine for its callers
+	report *[]uintptr // asks the paused coroutine to put its callers there
 }
 
 // OnStack reports whether the task is running on a coroutine stack.
@@ -68,16 +68,15 @@ func (*stack) Site() Site { return Site{} }
 func pause(t Token) {
 	s := t.engine.stack
 	for s.yield(struct{}{}); s.report != nil; s.yield(struct{}{}) {
-		*s.report = callers()
+		*s.report = (*s.report)[:runtime.Callers(2, *s.report)]
 	}
 }
 
-// callers returns the program counters of the paused coroutine.
-func (s *stack) callers() (pcs []uintptr) {
-	s.report = &pcs
+// callers fills *pcs from the paused coroutine, whose stack need not grow for that, and cuts it to length.
+func (s *stack) callers(pcs *[]uintptr) {
+	s.report = pcs
 	s.next()
 	s.report = nil
-	return pcs
 }
 
 // pullOverChannel is iter.Pull on an ordinary goroutine, for a run that does not panic.

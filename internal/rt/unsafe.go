@@ -10,7 +10,18 @@ type interfaceWords struct{ typ, data unsafe.Pointer }
 
 func wordsOf(v any) interfaceWords { return *(*interfaceWords)(unsafe.Pointer(&v)) }
 
-func linkOf(f Frame) *Link { return (*Link)((*interfaceWords)(unsafe.Pointer(&f)).data) }
+// A methodTable is the first word of a Frame. It is never freed or moved.
+type methodTable uintptr
+
+type frameWords struct {
+	methods methodTable
+	link    *Link
+}
+
+func methodsOf(f Frame) methodTable { return *(*methodTable)(unsafe.Pointer(&f)) }
+
+// frame returns the frame that l is the first field of.
+func (l *Link) frame() Frame { return *(*Frame)(unsafe.Pointer(&frameWords{l.methods, l})) }
 
 // A typeKey identifies a type. Types that the compiler made never move.
 type typeKey uintptr

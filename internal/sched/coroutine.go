@@ -1,7 +1,5 @@
 package sched
 
-import "github.com/stackless-go/stackless/internal/rt"
-
 // A Coroutine is a task on a bare loop that hands control back and forth with
 // its caller. A switch goes straight to the engine; the loop is driven only when
 // the task starts, yields or ends.
@@ -28,7 +26,8 @@ func (c *Coroutine) Resume() {
 			c.settle()
 		}
 	}()
-	if c.engine.Resume(&t.frames) {
+	e := &c.engine
+	if e.Enter(&t.frames).MoveNext(e); !e.Parked() && e.Advance() {
 		c.retire(t)
 	}
 	if c.doing = scheduling; t.state != paused {
@@ -78,6 +77,3 @@ func (c *Coroutine) settle() {
 
 // Started reports whether the task has begun to run.
 func (c *Coroutine) Started() bool { return c.record.state != starting }
-
-// Owns reports whether tok is the task's.
-func (c *Coroutine) Owns(tok rt.Token) bool { return tok == c.engine.Token() }

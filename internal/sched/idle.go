@@ -26,7 +26,9 @@ func (l *Loop) IO() IO { return l.io }
 // SetIO gives the loop its poller.
 func (l *Loop) SetIO(io IO) {
 	l.Require("I/O")
+	l.inbox.mu.Lock() // for Conns
 	l.io = io
+	l.inbox.mu.Unlock()
 }
 
 const forever time.Duration = -1

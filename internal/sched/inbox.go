@@ -25,6 +25,8 @@ type inbox struct {
 	phase    phase
 	driven   bool // a goroutine is in Run, Tick or Close
 	asleep   bool // the next sender must rouse the loop
+
+	visit chan struct{} // closed when the Visit that keeps drivers out ends
 }
 
 type phase uint8
@@ -60,7 +62,7 @@ func (l *Loop) Post(r Runner) bool {
 
 // Queue is Post for a caller that is on the loop.
 func (l *Loop) Queue(r Runner) {
-	t := l.newRecord()
+	t := l.records.Get()
 	*t.runner() = r
 	l.enqueue(t, calling)
 }

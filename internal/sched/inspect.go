@@ -124,7 +124,7 @@ func (s *Scope) walk(yield func(t, parent *Task) bool) bool {
 }
 
 // Ready returns the length of the run queue.
-func (l *Loop) Ready() int { return l.ready.len }
+func (l *Loop) Ready() int { return l.ready.len() }
 
 // SetName names the running task.
 func (l *Loop) SetName(name string) {

@@ -17,39 +17,46 @@ func (k *link) unlink() {
 	k.next, k.prev = nil, nil
 }
 
-// A queue holds tasks in FIFO order.
+// A queue holds tasks in FIFO order. It is a slice rather than a ring because
+// append, unlike a call to grow, leaves push small enough to inline.
 type queue struct {
-	head, tail *Task // tail means nothing while len is zero
-	len        int
+	slots     []*Task // those before head, and past the length, hold stale records
+	head      int
+	compactAt int // the head at which the slots before it are reclaimed
 }
 
-func (q *queue) push(t *Task) {
-	if q.len == 0 {
-		q.head = t
-	} else {
-		q.tail.next = t
-	}
-	q.tail = t
-	q.len++
-}
+const (
+	minCompaction = 256
+	maxIdleSlots  = 1 << 16 // room beyond this is given back after a burst
+)
+
+func (q *queue) len() int       { return len(q.slots) - q.head }
+func (q *queue) push(t *Task)   { q.slots = append(q.slots, t) }
+func (q *queue) tasks() []*Task { return q.slots[q.head:] }
 
 func (q *queue) pop() *Task {
-	t := q.head
-	q.head, t.next = t.next, nil
-	q.len--
+	t := q.slots[q.head]
+	if q.head++; q.head == len(q.slots) {
+		q.head, q.slots = 0, q.slots[:0]
+	}
 	return t
 }
 
-// then returns q followed by rest.
-func (q *queue) then(rest queue) queue {
-	switch {
-	case q.len == 0:
-		return rest
-	case rest.len == 0:
-		return *q
+func (q *queue) popLast() *Task {
+	t := q.slots[len(q.slots)-1]
+	q.slots = q.slots[:len(q.slots)-1]
+	return t
+}
+
+// compact moves no more tasks than have been popped since it last did.
+func (q *queue) compact() {
+	if rest := q.tasks(); len(rest) <= q.head {
+		if cap(q.slots) > maxIdleSlots && len(rest) < cap(q.slots)/8 {
+			q.slots = make([]*Task, 0, 2*len(rest))
+		}
+		q.head, q.slots = 0, append(q.slots[:0], rest...)
 	}
-	q.tail.next = rest.head
-	return queue{q.head, rest.tail, q.len + rest.len}
+	q.compactAt = max(minCompaction, q.len()/2+q.head)
 }
 
 // maxSpare bounds the unused records of one type that a loop keeps.

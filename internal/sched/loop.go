@@ -2,6 +2,8 @@ package sched
 
 import (
 	"errors"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stackless-go/stackless/internal/caller"
@@ -36,7 +38,9 @@ type Loop struct {
 	budget int // operations left to the running task
 	quota  int // entries of the run queue left to this turn
 	doing  activity
+	runs   uint // of tasks and callbacks, so far
 
+	midTurn     bool // a panic has left turn, which must not give yielded tasks a second run
 	closing     bool // the root scope is canceled
 	interrupted bool // the engine has caught a panic or Goexit, and must continue
 	goexits     int  // Goexits that no task has yet ended with
@@ -45,10 +49,9 @@ type Loop struct {
 	holds int
 	root  Scope
 
-	spareTasks *Task
-	spareCount int
-	locals     []any  // see Local
-	picks      uint64 // see pick
+	records Spares[Task]
+	locals  []any  // see Local
+	picks   uint64 // see pick
 
 	wheel timer.Wheel
 	arms  int // timers armed in this turn
@@ -69,6 +72,9 @@ type Loop struct {
 	watches  map[<-chan struct{}]*watch
 	failures failures
 	names    map[*Task]string
+	naming   sync.Mutex // held to change names, and to read them from another goroutine
+	walks    []*Walk
+	id       atomic.Int32
 	listing  listing
 }
 
@@ -125,7 +131,7 @@ func (l *Loop) alive() bool {
 	return l.tasks > 0 || l.busy() || !l.closing && (l.holds > 0 || l.wheel.Len() > 0)
 }
 
-func (l *Loop) busy() bool { return l.ready.len > 0 || len(l.turnEnd) > 0 || l.inbox.pending.Load() }
+func (l *Loop) busy() bool { return l.ready.len() > 0 || len(l.turnEnd) > 0 || l.inbox.pending.Load() }
 
 // Run drives the loop until no task, timer or hold is left.
 func (l *Loop) Run() error {
@@ -138,10 +144,12 @@ func (l *Loop) Run() error {
 
 func (l *Loop) runToEnd() {
 	for {
-		for l.turn(); l.alive(); l.turn() {
+		switch l.turn(); {
+		case l.ready.len() > 0:
+			l.poll()
+		case l.alive():
 			l.idle()
-		}
-		if l.tryLeave() {
+		case l.tryLeave():
 			return
 		}
 	}
@@ -181,7 +189,7 @@ func (l *Loop) enter() error {
 	in := &l.inbox
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	switch {
+	switch in.awaitVisit(); {
 	case in.phase == closed:
 		return ErrClosed
 	case in.driven:
@@ -226,7 +234,7 @@ func (l *Loop) leave() {
 
 func (l *Loop) dispose() {
 	l.wheel.Clear()
-	l.spareTasks, l.locals = nil, nil
+	l.records, l.ready, l.locals = Spares[Task]{}, queue{}, nil
 	if l.alarm != nil {
 		l.alarm.Stop()
 	}

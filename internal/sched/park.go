@@ -70,7 +70,7 @@ func Yield(tok rt.Token) {
 }
 
 func (l *Loop) requeue(s state) {
-	l.quota = min(l.quota, l.ready.len)
+	l.quota = min(l.quota, l.ready.len())
 	l.enqueue(l.Current(), s)
 }
 
@@ -153,15 +153,16 @@ func (t *Task) abort() {
 	}
 }
 
+func (t *Task) abortError() error {
+	if err := t.scope.Err(); err != nil {
+		return err
+	}
+	return os.ErrDeadlineExceeded
+}
+
 // finishWait lets the waiter of a woken or aborted task deliver its results, and
 // reports whether the task goes on.
-func (l *Loop) finishWait(t *Task) bool {
-	var err error
-	if t.state == aborted {
-		if err = t.scope.Err(); err == nil {
-			err = os.ErrDeadlineExceeded
-		}
-	}
+func (l *Loop) finishWait(t *Task, err error) bool {
 	w := t.waiter()
 	if (*w).Finish(l, err) {
 		*w = nil

@@ -142,13 +142,9 @@ func (w *worker) startJobs() {
 			return
 		}
 		if j := w.pool.take(); j != nil {
-			others := l.ready
-			l.ready = queue{}
-			j.Start(l)
-			started := l.ready
-			l.ready = started.then(others)
-			if started.len > 0 {
-				l.dispatch(l.ready.pop())
+			before := l.ready.len()
+			if j.Start(l); l.ready.len() > before {
+				l.dispatch(l.ready.popLast())
 			}
 		}
 	}

@@ -84,7 +84,7 @@ func (w *testWaiter) Finish(l *Loop, err error) bool {
 }
 
 func TestTaskRecordSize(t *testing.T) {
-	if size := unsafe.Sizeof(Task{}); size > 80 {
+	if size := unsafe.Sizeof(Task{}); size > 64 {
 		t.Errorf("a task takes %d bytes", size)
 	}
 }

@@ -140,7 +140,7 @@ func Select[C ~struct {
 		case err == ErrSpurious: //nolint:errorlint // never wrapped
 		case winner >= 0:
 			return winner, err
-		case aborted == os.ErrDeadlineExceeded: //nolint:errorlint // made by finishWait
+		case aborted == os.ErrDeadlineExceeded: //nolint:errorlint // made by abortError
 			return timed, nil
 		case aborted != nil:
 			return -1, aborted

@@ -40,22 +40,18 @@ func (l *Loop) Outside(delta int) {
 
 // runShuffled spends the turn's quota on tasks picked at random. Callbacks keep their order.
 func (l *Loop) runShuffled() {
-	const window = 256 // keeps a pick from taking time in proportion to the queue
-	for l.sim.Shuffle != nil && l.quota > 0 && l.ready.len > 0 {
+	for l.sim.Shuffle != nil && l.quota > 0 && l.ready.len() > 0 {
 		l.quota--
-		q := &l.ready
-		var before *Task
-		picked := q.head
-		for range l.sim.Shuffle.IntN(min(q.len, window)) {
-			before, picked = picked, picked.next
+		tasks := l.ready.tasks()
+		i := l.sim.Shuffle.IntN(len(tasks))
+		if tasks[0].state == calling || tasks[i].state == calling {
+			i = 0
 		}
-		if before != nil && picked.state != calling {
-			if picked == q.tail {
-				q.tail = before
-			}
-			before.next, picked.next, q.head = picked.next, q.head, picked
+		tasks[0], tasks[i] = tasks[i], tasks[0]
+		if l.ready.head >= l.ready.compactAt {
+			l.ready.compact()
 		}
-		l.dispatch(q.pop())
+		l.dispatch(l.ready.pop())
 	}
 }
 

@@ -5,10 +5,9 @@ import (
 	"github.com/stackless-go/stackless/internal/timer"
 )
 
-// A Task is a loop's record of one task. It fills an 80-byte size class.
+// A Task is a loop's record of one task. It fills the 64-byte size class.
 type Task struct {
 	frames   rt.Task
-	next     *Task // in the run queue, or among the loop's spare records
 	state    state
 	named    bool // it is in Loop.names
 	expired  bool // the deadline of WaitUntil has passed
@@ -50,7 +49,7 @@ func (s *Scope) Go(main rt.Main, origin Origin) *Task {
 	if l.tasks > 0 { // a bare loop has one
 		l.Require("Starting a task")
 	}
-	t := l.newRecord()
+	t := l.records.Get()
 	t.scope, t.origin, *t.main() = s, origin, main
 	s.members.push(&t.siblings)
 	l.tasks++
@@ -61,23 +60,6 @@ func (s *Scope) Go(main rt.Main, origin Origin) *Task {
 func (l *Loop) enqueue(t *Task, s state) {
 	t.state = s
 	l.ready.push(t)
-}
-
-func (l *Loop) newRecord() *Task {
-	t := l.spareTasks
-	if t == nil {
-		return new(Task)
-	}
-	l.spareTasks, t.next = t.next, nil
-	l.spareCount--
-	return t
-}
-
-func (l *Loop) recycle(t *Task) {
-	if l.spareCount < maxSpare {
-		l.spareTasks, t.next = t, l.spareTasks
-		l.spareCount++
-	}
 }
 
 // retire disposes of the running task, which has ended.
@@ -95,7 +77,7 @@ func (l *Loop) retire(t *Task) {
 		delete(l.names, t)
 	}
 	t.scope = nil
-	l.recycle(t)
+	l.records.Put(t)
 	s.owner.TaskEnded(err, unwind != nil && unwind.Panicking)
 }
 

@@ -15,8 +15,7 @@ func (l *Loop) Tick() (alive bool) {
 		return errors.Is(err, ErrRunning)
 	}
 	l.poll()
-	l.beginTurn()
-	l.drive((*Loop).finishTurn) // not turn: a panic must not give yielded tasks a second run
+	l.drive((*Loop).turn)
 	if !l.alive() && l.tryLeave() {
 		return false
 	}

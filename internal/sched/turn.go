@@ -4,26 +4,32 @@ package sched
 // of the clock and one poll.
 const minQuota = 64
 
+// turn runs what is ready, then timers, then end-of-turn work.
 func (l *Loop) turn() {
-	l.beginTurn()
-	l.finishTurn()
-}
-
-func (l *Loop) beginTurn() {
 	if l.inbox.pending.Load() {
 		l.receive()
 	}
-	l.quota = max(l.ready.len, minQuota)
-}
-
-// finishTurn runs what is ready, then timers, then end-of-turn work.
-func (l *Loop) finishTurn() {
+	if !l.midTurn {
+		l.quota = max(l.ready.len(), minQuota)
+	}
+	l.midTurn = true
 	if l.sim != nil {
 		l.runShuffled()
 	}
-	for l.quota > 0 && l.ready.len > 0 {
+	for q, e := &l.ready, &l.engine; l.quota > 0 && q.len() > 0; {
 		l.quota--
-		l.dispatch(l.ready.pop())
+		if q.head >= q.compactAt {
+			q.compact()
+		}
+		t := q.pop()
+		if t.state != yielded && !l.prepare(t) {
+			continue
+		}
+		l.admit(t) // and resume, spelled out to save two calls
+		if e.Enter(&t.frames).MoveNext(e); !e.Parked() && e.Advance() {
+			l.retire(t)
+		}
+		l.doing = scheduling
 	}
 	if l.wheel.Len() > 0 {
 		l.fireTimers()
@@ -31,43 +37,47 @@ func (l *Loop) finishTurn() {
 	if len(l.turnEnd) > 0 {
 		l.endTurn()
 	}
+	l.midTurn = false
 }
 
+// dispatch runs a record that has been taken from the queue.
 func (l *Loop) dispatch(t *Task) {
+	if t.state == yielded || l.prepare(t) {
+		l.resume(t)
+	}
+}
+
+// prepare reports whether t is to be resumed, with its results delivered. Anything
+// else that a queued record can ask for, it does itself.
+func (l *Loop) prepare(t *Task) bool {
 	switch t.state {
-	case yielded:
-	case woken, aborted:
-		if !l.finishWait(t) {
-			return
-		}
+	case woken:
+		return l.finishWait(t, nil)
+	case aborted:
+		return l.finishWait(t, t.abortError())
 	case preempted:
 		l.engine.DeliverErr(t.scope.Err())
+		return true
 	case starting:
-		l.begin(t)
-		return
+		main := *t.main()
+		*t.main() = nil
+		if l.admit(t); l.engine.Start(&t.frames, main) {
+			l.retire(t)
+		}
+		l.doing = scheduling
 	default:
 		r := *t.runner()
 		*t.runner() = nil
-		l.recycle(t)
+		l.records.Put(t)
 		l.call(r)
-		return
 	}
-	l.resume(t)
+	return false
 }
 
-func (l *Loop) begin(t *Task) {
-	main := *t.main()
-	*t.main() = nil
-	t.state, l.budget, l.doing = running, budget, inTask
-	if l.engine.Start(&t.frames, main) {
-		l.retire(t)
-	}
-	l.doing = scheduling
-}
+func (l *Loop) admit(t *Task) { t.state, l.budget, l.doing = running, budget, inTask }
 
 func (l *Loop) resume(t *Task) {
-	t.state, l.budget, l.doing = running, budget, inTask
-	if l.engine.Resume(&t.frames) {
+	if l.admit(t); l.engine.Resume(&t.frames) {
 		l.retire(t)
 	}
 	l.doing = scheduling
