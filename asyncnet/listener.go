@@ -22,9 +22,7 @@ type Listener struct {
 	accepted origin           // of what Accept returns
 	turn     async.Mutex      // since core has room for one reader
 	path     string           // of a Unix socket, to be removed at Close
-
-	open  context.Context // is canceled at Close
-	close context.CancelFunc
+	closed   async.Event
 }
 
 // Listen listens on address, as net.Listen does, on network "tcp", "tcp4", "tcp6" or
@@ -82,7 +80,6 @@ func AdoptListener(inner net.Listener) (*Listener, error) {
 	case ln.class == poller.TCP:
 		ln.core.fd.SetDefaults() // for its connections to inherit
 	}
-	ln.open, ln.close = context.WithCancel(context.Background())
 	return ln, nil
 }
 
@@ -100,7 +97,7 @@ func (ln *Listener) Addr() net.Addr { return ln.accepted.local }
 // Close stops listening, from any goroutine. An Accept that is waiting, and later
 // ones, fail with net.ErrClosed, and a Serve shuts down.
 func (ln *Listener) Close() error {
-	defer ln.close()
+	defer ln.closed.Set()
 	if err := ln.core.Close(); err != nil || ln.path == "" {
 		return err
 	}

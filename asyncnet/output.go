@@ -1,7 +1,7 @@
 package asyncnet
 
 import (
-	"errors"
+	"fmt"
 	"net"
 	"sync"
 
@@ -124,8 +124,9 @@ func (c *Conn) sendInOrder() error {
 func (c *Conn) breakOutput(err error) {
 	o := c.out
 	o.err = err
-	if lost := poller.Abandon(&o.queued); lost != nil && o.first == nil {
-		o.lost = errors.Join(lost, err)
+	o.queued.Clear()
+	if o.first == nil {
+		o.lost = fmt.Errorf("%w: %w", ErrUnsent, err)
 	}
 	for o.first != nil {
 		o.finishFirst(err)

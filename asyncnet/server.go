@@ -100,9 +100,10 @@ func (s *Server) serve(await async.Await, ln *Listener, handle func(async.Await,
 	run := newServing(await, s, ln, handle, from)
 	var err error
 	if !s.track(ln, +1) {
-		err = async.InContext(await, ln.open, run.acceptAll)
+		// Accepting may be paused, and would then not notice Close.
+		_, err = async.Race(await, run.acceptAll, ln.closed.Wait)
 	}
-	if ln.open.Err() != nil {
+	if err == nil {
 		err = &net.OpError{Op: "accept", Net: ln.accepted.network, Addr: ln.Addr(), Err: net.ErrClosed}
 	}
 	_ = ln.Close() // it may be closed already

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stackless-go/stackless/async"
-	"github.com/stackless-go/stackless/internal/buffer"
 	"github.com/stackless-go/stackless/internal/poller"
 	"github.com/stackless-go/stackless/internal/rt"
 	"github.com/stackless-go/stackless/internal/sched"
@@ -47,6 +46,8 @@ func newShard(run *serving, l *sched.Loop) *shard {
 	s := &shard{serving: run, loop: l, origin: run.ln.accepted}
 	s.origin.shard = s
 	s.main = rt.MainOf(func(await async.Await) error { return serveConn(await, s.nextAdmitted()) })
+	// Make the poller while there are descriptors. If that fails, each connection tries again.
+	l.Do(sched.Func(func() { _, _ = hubOf(l) }))
 	return s
 }
 
@@ -165,8 +166,10 @@ func (c *Conn) finish(await async.Await) {
 	if unsent && c.persist(await, writing) != nil {
 		return
 	}
-	// Closing with unread input resets the connection, and the peer may then lose the reply.
-	linger := c.discardInput()
+	// Input that is unread at Close, or arrives later, resets the connection. That
+	// destroys what the system has not yet sent.
+	linger := false
+	_ = c.Control(func(fd uintptr) { linger = poller.Unsettled(fd) }) // only sockets are reset
 	if (linger || layered) && c.persist(await, endingOutput) == nil && linger {
 		_ = c.SetReadDeadline(await.Now().Add(lingerTime)) // if c is closed, so says Next
 		c.in = nil                                         // what the handler was lent stays valid
@@ -185,18 +188,4 @@ func (c *Conn) persist(await async.Await, kind jobKind) error {
 			return err
 		}
 	}
-}
-
-// discardInput reports whether the peer has sent more than was read.
-func (c *Conn) discardInput() bool {
-	c.mu.Lock()
-	defer c.unlock()
-	if c.mayTake() != nil {
-		return false
-	}
-	scrap := buffer.New(1)
-	defer scrap.Release()
-	c.fd.Notify(poller.Readable)
-	n, _ := c.receive(scrap.Room())
-	return n > 0
 }

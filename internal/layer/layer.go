@@ -132,7 +132,9 @@ func (s *Stream) CloseWrite() error {
 // Close says goodbye if that can be done without waiting.
 func (s *Stream) Close() error {
 	backlog, inner := &s.wire.backlog, s.wire.inner
-	_ = backlog.Send(inner.Write) // what matters is whether any is left
+	if err := backlog.Send(inner.Write); err != nil && !poller.Blocked(err) {
+		return errors.Join(poller.Abandon(backlog), err, inner.Close())
+	}
 	lost := poller.Abandon(backlog)
 	if lost == nil && s.Codec.CloseWrite() == nil {
 		_ = backlog.Send(inner.Write) // the peer may be gone, and has had all the data

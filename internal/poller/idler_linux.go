@@ -30,7 +30,7 @@ type idler struct {
 	gate     *os.File
 	gateFD   int
 	raw      syscall.RawConn
-	step     func(uintptr) bool // i.openGate, made once
+	step     func(uintptr) bool // i.tryGate, made once
 	open     bool
 	deadline time.Time
 }
@@ -43,7 +43,7 @@ func (i *idler) watch(fd int, collect func(time.Duration) bool) error {
 	}
 	idlers.Add(1)
 	setup := errors.Join(unix.SetNonblock(gate, true), control(gate, unix.EPOLL_CTL_ADD, fd, 0, 0))
-	*i = idler{fd: fd, collect: collect, gate: os.NewFile(uintptr(gate), "poller"), gateFD: gate, step: i.openGate}
+	*i = idler{fd: fd, collect: collect, gate: os.NewFile(uintptr(gate), "poller"), gateFD: gate, step: i.tryGate}
 	i.raw, err = i.gate.SyscallConn()
 	// Setting a deadline fails if Go's poller did not take the gate.
 	if err := errors.Join(setup, err, i.gate.SetReadDeadline(time.Time{})); err != nil {
@@ -54,36 +54,40 @@ func (i *idler) watch(fd int, collect func(time.Duration) bool) error {
 }
 
 func (i *idler) wait(timeout time.Duration) {
-	// Blocking is much cheaper than parking, and harmless while a processor is spare.
-	var brief time.Duration
-	if (timeout < 0 || timeout >= briefWait) && int(idlers.Load()) < runtime.GOMAXPROCS(0) {
-		brief = briefWait
+	if timeout == 0 {
+		i.collect(0)
+		return
 	}
 	var deadline time.Time
 	if timeout > 0 {
 		deadline = time.Now().Add(timeout)
 	}
-	if i.collect(brief) || timeout == 0 {
+	// Blocking is much cheaper than parking, and harmless while a processor is spare.
+	var brief time.Duration
+	processors := runtime.GOMAXPROCS(0)
+	if (timeout < 0 || timeout >= briefWait) && int(idlers.Load()) < processors {
+		brief = briefWait
+	}
+	if i.collect(brief) {
 		return
 	}
 	if !deadline.Equal(i.deadline) {
 		i.deadline = deadline
 		_ = i.gate.SetReadDeadline(deadline) // watch has seen it succeed
 	}
-	_ = i.raw.Read(i.step) // fails at the deadline
-	if i.open {
+	_ = i.raw.Read(i.step)        // fails at the deadline
+	if i.open && processors > 1 { // a lone processor leaves no thread to be woken
 		i.setGate(0)
 	}
-	i.collect(0)
 }
 
-// openGate is called before parking, and again when the gate is readable.
-func (i *idler) openGate(uintptr) (done bool) {
-	if i.open {
-		return true
+// tryGate is called before parking, and again whenever the gate has become readable.
+// It collects after opening, which does not always signal the events that came before.
+func (i *idler) tryGate(uintptr) (done bool) {
+	if !i.open {
+		i.setGate(unix.EPOLLIN)
 	}
-	i.setGate(unix.EPOLLIN)
-	return false
+	return i.collect(0)
 }
 
 func (i *idler) setGate(events uint32) {

@@ -50,6 +50,13 @@ func PeerGone(err error) bool {
 	return errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ENOTCONN)
 }
 
+// Unsettled reports whether a non-blocking socket is known to hold unread input or unsent output.
+func Unsettled(fd uintptr) bool {
+	var first [1]byte
+	n, _, _ := unix.Recvfrom(int(fd), first[:], unix.MSG_PEEK)
+	return n > 0 || hasUnsent(fd)
+}
+
 // Connect starts a TCP connection, which has ended in [FD.Connected] when fd is writable.
 func Connect(to netip.AddrPort) (FD, error) {
 	family := unix.AF_INET6

@@ -90,6 +90,12 @@ func accept(listener int, class Class) (FD, netip.AddrPort, error) {
 	return FD{number: int32(n), class: class}, netip.AddrPortFrom(ip, binary.BigEndian.Uint16(raw[2:])), nil
 }
 
+// hasUnsent reports whether a TCP socket is known to hold output that it has not yet sent.
+func hasUnsent(fd uintptr) bool {
+	n, err := unix.IoctlGetUint32(int(fd), unix.SIOCOUTQNSD)
+	return err == nil && n > 0
+}
+
 func newSocket(family int) (FD, error) {
 	number, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	return FD{number: int32(number), class: Connecting}, os.NewSyscallError("socket", err)

@@ -32,6 +32,7 @@ func PeerGone(err error) bool {
 	return errors.Is(err, syscall.Errno(wsaECONNABORTED)) || errors.Is(err, syscall.Errno(wsaECONNRESET))
 }
 
+func Unsettled(uintptr) bool                         { return false }
 func Watchable(*os.File) bool                        { return false }
 func Reopen(*os.File) *os.File                       { return nil }
 func Duplicate(syscall.Conn, Class) (FD, error)      { return FD{}, errNoFD }

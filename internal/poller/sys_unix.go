@@ -39,6 +39,9 @@ func accept(listener int, class Class) (FD, netip.AddrPort, error) {
 	return fd, addrPortOf(peer), err
 }
 
+// hasUnsent reports whether a TCP socket is known to hold output that it has not yet sent.
+func hasUnsent(uintptr) bool { return false }
+
 func newSocket(family int) (FD, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

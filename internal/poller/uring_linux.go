@@ -271,7 +271,16 @@ func (s *ringStream) flush() error {
 	case s.batched:
 		return ErrWouldBlock
 	}
-	return s.outbox.Send(s.writeNow)
+	err := s.outbox.Send(s.writeNow)
+	if err != nil && !Blocked(err) {
+		s.fail(err)
+	}
+	return err
+}
+
+func (s *ringStream) fail(err error) {
+	s.writeErr = err
+	s.outbox.Clear()
 }
 
 func (s *ringStream) writeNow(p []byte) (int, error) {
@@ -324,7 +333,7 @@ func (s *ringStream) sent(result int32) {
 	if errno := unix.Errno(-result); result >= 0 {
 		s.outbox.Consume(int(result))
 	} else if errno != unix.EAGAIN {
-		s.writeErr = os.NewSyscallError("write", errno)
+		s.fail(os.NewSyscallError("write", errno))
 	}
 	s.report(Writable)
 }
