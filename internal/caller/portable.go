@@ -5,18 +5,10 @@ package caller
 import "runtime"
 
 // Goroutine identifies the calling goroutine among those that are alive. It is never zero.
-func Goroutine() uintptr {
-	var header [32]byte
-	runtime.Stack(header[:], false)
-	var id uintptr
-	for _, digit := range header[len("goroutine "):] {
-		if digit == ' ' {
-			break
-		}
-		id = 10*id + uintptr(digit-'0')
-	}
-	return id
-}
+func Goroutine() uintptr { return uintptr(ownID()) }
+
+// ID returns the number in tracebacks of a goroutine that [Goroutine] identified.
+func ID(goroutine uintptr) uint64 { return uint64(goroutine) }
 
 // PC returns the address that the calling function will return to. That
 // function must not be inlined.

@@ -26,13 +26,14 @@ type Trace struct {
 	printed []Site // in place of pcs, for a stack known only from a traceback
 	frames  []Site
 	waiting bool
+	atCall  bool
 }
 
 // Trace returns the logical stack of the running task.
 func (e *Engine) Trace() Trace {
 	trace := NativeTrace()
 	if top := e.task.top; top != nil {
-		trace.frames = sitesFrom(linkOf(top).caller)
+		trace.frames = sitesFrom(top.caller)
 	}
 	return trace
 }
@@ -48,12 +49,18 @@ func NativeTrace() Trace {
 // called by the task's host.
 func (t *Task) Trace() Trace { return new(Sampler).Trace(t) }
 
-func sitesFrom(f Frame) (sites []Site) {
-	for ; f != nil; f = linkOf(f).caller {
+// AtCall returns t without the library function that asked for it.
+func (t Trace) AtCall() Trace {
+	t.atCall, t.inner = true, nil
+	return t
+}
+
+func sitesFrom(f *Link) (sites []Site) {
+	for ; f != nil; f = f.caller {
 		if len(sites) == traceDepth {
 			return append(sites, elided)
 		}
-		if site := f.Site(); site.Line != 0 {
+		if site := f.frame().Site(); site.Line != 0 {
 			sites = append(sites, site)
 		}
 	}
@@ -63,7 +70,7 @@ func sitesFrom(f Frame) (sites []Site) {
 // Sites returns the trace, innermost first, as the program's author knows it. That
 // makes it the same in both builds. See [userSites] for what is left out.
 func (t Trace) Sites() []Site {
-	sites := userSites(slices.Concat(t.machineSites(), t.frames), !t.waiting)
+	sites := userSites(slices.Concat(t.machineSites(), t.frames), !t.waiting && !t.atCall)
 	if t.inner != nil {
 		return append(t.inner.Sites(), sites...)
 	}

@@ -20,7 +20,9 @@ type frameWords struct {
 
 func methodsOf(f Frame) methodTable { return *(*methodTable)(unsafe.Pointer(&f)) }
 
-// frame returns the frame that l is the first field of.
+// frame returns the frame that l is the first field of. The pragma is for peek.go.
+//
+//go:norace
 func (l *Link) frame() Frame { return *(*Frame)(unsafe.Pointer(&frameWords{l.methods, l})) }
 
 // A typeKey identifies a type. Types that the compiler made never move.

@@ -26,6 +26,7 @@ func (l *Loop) guarded(body func(*Loop)) (returned bool) {
 		case l.doing == inTask:
 			l.catch(recover())
 		case l.doing == inCallback:
+			l.observe(Returned, nil)
 			if v := recover(); v != nil {
 				err := NewPanicError(v)
 				l.AtTurnEnd(Func(func() { l.Report(err) }))
@@ -36,6 +37,8 @@ func (l *Loop) guarded(body func(*Loop)) (returned bool) {
 		l.interrupted = false
 		if l.engine.Continue() {
 			l.retire(l.Current())
+		} else {
+			l.observe(Suspended, l.Current())
 		}
 	}
 	l.doing = scheduling

@@ -34,14 +34,16 @@ func (o Origin) Site() rt.Site {
 		return rt.Site{}
 	}
 	f, _ := runtime.CallersFrames([]uintptr{codeBase + uintptr(o)}).Next()
-	return rt.Site{Func: f.Function, File: f.File, Line: f.Line}
+	return rt.Site{Func: rt.SourceName(f.Function), File: f.File, Line: f.Line}
 }
 
 // FormatStack lays out a task's stack as Go does a goroutine's.
 func FormatStack(trace rt.Trace, spawned Origin) string {
 	var b strings.Builder
 	for _, site := range trace.Sites() {
-		if !strings.HasPrefix(site.Func, "github.com/stackless-go/stackless/internal/sched.") {
+		if site.Line == 0 {
+			fmt.Fprintln(&b, site.Func)
+		} else {
 			fmt.Fprintf(&b, "%s\n\t%s:%d\n", site.Func, site.File, site.Line)
 		}
 	}
@@ -128,11 +130,14 @@ func (l *Loop) Ready() int { return l.ready.len() }
 
 // SetName names the running task.
 func (l *Loop) SetName(name string) {
+	l.naming.Lock()
 	if l.names == nil {
 		l.names = make(map[*Task]string)
 	}
 	t := l.Current()
 	t.named, l.names[t] = true, name
+	l.naming.Unlock()
+	l.observe(Named, t)
 }
 
 // Name returns the task's name, which may be empty.
@@ -143,6 +148,15 @@ func (t *Task) Origin() Origin { return t.origin }
 
 // Trace returns the stack of a task that is not running.
 func (t *Task) Trace() rt.Trace { return t.frames.Trace() }
+
+// Frames returns the task as its engine knows it.
+func (t *Task) Frames() *rt.Task { return &t.frames }
+
+// Canceled reports whether the task's scope is known to be canceled.
+func (t *Task) Canceled() bool { return t.scope.canceled != nil }
+
+// Waiting reports whether the task is neither running nor ready to.
+func (t *Task) Waiting() bool { return t.state == sleeping || t.state == parked }
 
 // WaitsFor says what the task is doing.
 func (t *Task) WaitsFor() string {

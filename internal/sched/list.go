@@ -30,6 +30,9 @@ const (
 	maxIdleSlots  = 1 << 16 // room beyond this is given back after a burst
 )
 
+// The pragma is for Pulse.
+//
+//go:norace
 func (q *queue) len() int       { return len(q.slots) - q.head }
 func (q *queue) push(t *Task)   { q.slots = append(q.slots, t) }
 func (q *queue) tasks() []*Task { return q.slots[q.head:] }

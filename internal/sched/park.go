@@ -122,7 +122,8 @@ func (d *deadline) Finish(l *Loop, err error) bool {
 
 // Wake queues a parked task, from any goroutine. It never runs the task.
 func (t *Task) Wake() {
-	if l := t.Loop(); l.Here() {
+	l := t.Loop()
+	if l.observe(Woken, t); l.Here() {
 		l.enqueue(t, woken)
 	} else {
 		l.send(message{task: t}, closed)
@@ -133,6 +134,7 @@ func (t *Task) Wake() {
 // A caller that is on no loop may use a nil one.
 func (l *Loop) Wake(t *Task) {
 	if t.Loop() == l {
+		l.observe(Woken, t)
 		l.enqueue(t, woken)
 	} else {
 		t.Wake()
@@ -145,9 +147,11 @@ func (t *Task) abort() {
 	case sleeping:
 		l.wheel.Remove(&t.entry)
 		l.enqueue(t, preempted)
+		l.observe(Aborted, t)
 	case parked:
 		if (*t.waiter()).Abort(t) {
 			l.enqueue(t, aborted)
+			l.observe(Aborted, t)
 		}
 	default:
 	}

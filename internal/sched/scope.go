@@ -94,6 +94,7 @@ func (s *Scope) Close() {
 	if s.guest != nil {
 		s.guest.scope, s.guest = s.parent, nil
 	}
+	s.loop.leaving(&s.siblings)
 	s.siblings.unlink()
 	s.parent = nil
 	s.endContext()

@@ -54,6 +54,7 @@ func (s *Scope) Go(main rt.Main, origin Origin) *Task {
 	s.members.push(&t.siblings)
 	l.tasks++
 	l.enqueue(t, starting)
+	l.observe(Spawned, t)
 	return t
 }
 
@@ -67,6 +68,7 @@ func (l *Loop) retire(t *Task) {
 	l.doing = scheduling
 	unwind, err := l.engine.Outcome()
 	s := t.scope
+	l.leaving(&t.siblings)
 	t.siblings.unlink()
 	l.tasks--
 	if unwind != nil {
@@ -74,11 +76,14 @@ func (l *Loop) retire(t *Task) {
 	}
 	if t.named {
 		t.named = false
+		l.naming.Lock()
 		delete(l.names, t)
+		l.naming.Unlock()
 	}
 	t.scope = nil
 	l.records.Put(t)
 	s.owner.TaskEnded(err, unwind != nil && unwind.Panicking)
+	l.observeEnd(err)
 }
 
 // unwound returns the error of a task that a panic or Goexit has ended.

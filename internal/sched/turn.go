@@ -16,6 +16,9 @@ func (l *Loop) turn() {
 	if l.sim != nil {
 		l.runShuffled()
 	}
+	if observers.Load() != nil {
+		l.runObserved()
+	}
 	for q, e := &l.ready, &l.engine; l.quota > 0 && q.len() > 0; {
 		l.quota--
 		if q.head >= q.compactAt {
@@ -61,8 +64,11 @@ func (l *Loop) prepare(t *Task) bool {
 	case starting:
 		main := *t.main()
 		*t.main() = nil
+		l.observe(Running, t)
 		if l.admit(t); l.engine.Start(&t.frames, main) {
 			l.retire(t)
+		} else {
+			l.observe(Suspended, t)
 		}
 		l.doing = scheduling
 	default:
@@ -74,19 +80,28 @@ func (l *Loop) prepare(t *Task) bool {
 	return false
 }
 
-func (l *Loop) admit(t *Task) { t.state, l.budget, l.doing = running, budget, inTask }
+func (l *Loop) admit(t *Task) {
+	t.state, l.budget, l.doing = running, budget, inTask
+	l.runs++
+}
 
 func (l *Loop) resume(t *Task) {
+	l.observe(Running, t)
 	if l.admit(t); l.engine.Resume(&t.frames) {
 		l.retire(t)
+	} else {
+		l.observe(Suspended, t)
 	}
 	l.doing = scheduling
 }
 
 func (l *Loop) call(r Runner) {
+	l.observe(Calling, nil)
 	l.doing = inCallback
+	l.runs++
 	r.Run()
 	l.doing = scheduling
+	l.observe(Returned, nil)
 }
 
 // AtTurnEnd runs r once, after this turn's tasks and timers and before the poller. It must not panic.

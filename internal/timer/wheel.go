@@ -36,6 +36,9 @@ func (e *Entry) When() int64 { return int64(e.key >> 1) }
 // Marked returns the bit that e was added with, which tells two kinds of owner apart.
 func (e *Entry) Marked() bool { return e.key&1 != 0 }
 
+// Stamp sets what When returns, for an entry that is not armed.
+func (e *Entry) Stamp(when int64) { e.set(when, false) }
+
 func (e *Entry) set(when int64, marked bool) {
 	e.key = uint64(when) << 1
 	if marked {
@@ -83,7 +86,9 @@ type Wheel struct {
 	relative list // entries whose time counts from the next Anchor
 }
 
-// Len returns the number of entries.
+// Len returns the number of entries. From another goroutine that is only a hint.
+//
+//go:norace
 func (w *Wheel) Len() int { return w.len }
 
 // Add files e, which must not be armed. A time before that of an entry that has
