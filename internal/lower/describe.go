@@ -23,6 +23,9 @@ func (fn *function) describe() *Func {
 		d.Code = fn.show()
 	}
 	for _, st := range fn.states {
+		if st.call == nil && !fn.defers.awaits {
+			break // only Goexit stops there
+		}
 		state := State{Pos: fn.position(st.pos), Call: st.callee, Next: []int{st.number, Done}}
 		for _, v := range st.saved {
 			state.Saved = append(state.Saved, fn.describeVariable(v))

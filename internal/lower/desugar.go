@@ -187,7 +187,7 @@ func (d *desugarer) matches(tag *types.Var, e ast.Expr) ast.Expr {
 	case isInterface(d.typeOf(e)):
 		left = verbatim("%s", d.predeclared("true"))
 	default:
-		return e
+		return paren(e)
 	}
 	return d.typed(&ast.BinaryExpr{X: left, OpPos: e.Pos(), Op: token.EQL, Y: paren(e)}, types.Typ[types.Bool])
 }

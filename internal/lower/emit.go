@@ -16,7 +16,7 @@ import (
 //	_state0:
 func (fn *function) emit() {
 	e := emitter{function: fn, got: fn.fresh("_got")}
-	if len(fn.states) > 0 || fn.defers.managed {
+	if len(fn.states) > 0 {
 		fn.frame = fn.newFrame()
 		for _, st := range fn.states {
 			e.slots = append(e.slots, fn.frame.place(st))
@@ -25,7 +25,7 @@ func (fn *function) emit() {
 		if fn.object == nil {
 			e.callee = fn.fresh("_fn")
 		}
-		if len(fn.states) > 1 || len(fn.states) == 1 && fn.defers.managed {
+		if len(fn.states) > 1 {
 			e.suspend = fn.fresh("_suspend")
 		}
 		if slices.ContainsFunc(fn.states, func(st *state) bool { return st.region != fn.top }) {
@@ -97,7 +97,7 @@ func (e *emitter) prologue() []ast.Stmt {
 }
 
 func (e *emitter) epilogue() []ast.Stmt {
-	if e.suspend == "" || e.states[0].call == nil {
+	if e.suspend == "" {
 		return nil
 	}
 	return append([]ast.Stmt{label(e.suspend)}, e.leave()...)
@@ -117,11 +117,7 @@ func (e *emitter) push() ast.Stmt {
 // runDefers returns the two native defers that stand for all the function's own.
 func (e *emitter) runDefers() []ast.Stmt {
 	plan := &e.defers
-	interrupted := ifThen(verbatim("%s.Interrupted()", plan.runner), e.needFrame())
-	if plan.awaits {
-		interrupted.Body.List = e.save(e.states[len(e.states)-1])
-	}
-	interrupted.Body.List = append(interrupted.Body.List, e.push())
+	interrupted := ifThen(verbatim("%s.Interrupted()", plan.runner), append(e.save(e.states[len(e.states)-1]), e.push())...)
 	if results := e.unboxResults(); results != nil {
 		interrupted.Else = block(results...)
 	}

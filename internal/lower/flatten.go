@@ -38,7 +38,7 @@ func (fn *function) flatten() {
 	if !f.ended() {
 		f.emit(&ast.ReturnStmt{Return: fn.body.Rbrace})
 	}
-	if fn.defers.awaits {
+	if fn.defers.managed { // even if none awaits: a Goexit that passes turns the stack into frames first
 		fn.states = append(fn.states, &state{number: len(fn.states), pos: fn.body.Rbrace, callee: "deferred calls", region: fn.top, label: fn.exit})
 	}
 	f.dropUnusedLabels()
@@ -230,7 +230,7 @@ func (f *flattener) forLoop(s *ast.ForStmt, name string) {
 	f.targets = f.targets[:len(f.targets)-1]
 	f.label(next)
 	for _, v := range f.loopVariables(s) {
-		if v.isShared() {
+		if v.addressed || v.captured { // the box pass keeps this only for a box
 			renew := assign(f.use(v.Var), token.ASSIGN, f.use(v.Var))
 			f.renewals[renew] = v
 			f.emit(renew)
@@ -321,7 +321,7 @@ func isLabel(s ast.Stmt) (string, bool) {
 }
 
 func (f *flattener) dropUnusedLabels() {
-	used := map[string]bool{f.exit: f.defers.managed && len(f.states) > 0}
+	used := map[string]bool{f.exit: f.defers.managed}
 	inspectOwn(f.body, func(n ast.Node) bool {
 		if b, ok := n.(*ast.BranchStmt); ok && b.Tok == token.GOTO {
 			used[b.Label.Name] = true

@@ -218,12 +218,8 @@ func (fr *frame) moveNext() string {
 // site returns the fields of the rt.Site of the frame's state.
 func (fr *frame) site() string {
 	var files, lines []string
-	positions := []token.Pos{fr.body.Rbrace}
 	for _, st := range fr.states {
-		positions = append(positions[:st.number], st.pos)
-	}
-	for _, pos := range positions {
-		at := fr.position(pos)
+		at := fr.position(st.pos)
 		if fr.TrimPath != nil {
 			at.Filename = fr.TrimPath(at.Filename)
 		}

@@ -140,9 +140,7 @@ func (f *flow) findDeferredReads() {
 	}
 	walk(f.top)
 	insert(f.holders(f.results...)...)
-	if plan.awaits {
-		f.atEnd[len(f.states)-1].Copy(&reads)
-	}
+	f.atEnd[len(f.states)-1].Copy(&reads)
 }
 
 // siteReads returns what the call that s makes pending will read.

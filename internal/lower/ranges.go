@@ -92,7 +92,11 @@ func (r *rangeLoop) overSlice() {
 func (r *rangeLoop) overArray(t *types.Array) {
 	if isBlank(r.source.Value) {
 		// Whether the operand is evaluated at all is left to a range loop to decide.
-		r.before = append(r.before, &ast.RangeStmt{For: r.source.For, X: r.source.X, Body: block(&ast.BranchStmt{Tok: token.BREAK})})
+		evaluate := &ast.RangeStmt{For: r.source.For, X: r.source.X, Body: block(&ast.BranchStmt{Tok: token.BREAK})}
+		if r.source.Value != nil {
+			evaluate.Key, evaluate.Value, evaluate.Tok = ast.NewIdent("_"), ast.NewIdent("_"), token.ASSIGN
+		}
+		r.before = append(r.before, evaluate)
 		r.count(types.Typ[types.Int], number(int(t.Len())))
 		return
 	}
