@@ -48,12 +48,13 @@ func (fn *function) flatten() {
 // declaration. Those cannot move or be renamed, so a region stays a block, and is
 // resumed by way of its start.
 type region struct {
-	parent *region
-	label  string
-	block  *ast.BlockStmt
-	head   int       // how many of the block's statements are those declarations
-	at     token.Pos // a place in the source with the same types in scope
-	vars   []*variable
+	parent    *region
+	label     string
+	block     *ast.BlockStmt
+	head      int       // how many of the block's statements are those declarations
+	at        token.Pos // a place in the source with the same types in scope
+	vars      []*variable
+	witnesser *witnesser // made if one of them needs it
 }
 
 // A state is a place where the function can be suspended.

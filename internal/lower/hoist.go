@@ -126,7 +126,6 @@ func varSpec(n ast.Node) *ast.ValueSpec {
 
 // declareHoisted declares each hoisted local in the outermost region where its type can be written.
 func (fn *function) declareHoisted() {
-	witnessers := map[*region]*witnesser{}
 	for _, v := range fn.inOrder() {
 		if !v.hoisted || v.inSignature || v.box != nil {
 			continue
@@ -142,10 +141,7 @@ func (fn *function) declareHoisted() {
 		})
 		if found < 0 {
 			found = slices.IndexFunc(chain, func(r *region) bool {
-				if witnessers[r] == nil {
-					witnessers[r] = fn.newWitnesser(r.at)
-				}
-				witness := witnessers[r].of(v.Type())
+				witness := fn.witnesserFor(r).find(v.Type())
 				if witness != nil {
 					v.declaration, v.inferred = fmt.Sprintf("= %s(%s)", fn.rt("ZeroOf"), witness()), true
 				}

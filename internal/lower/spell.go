@@ -85,12 +85,12 @@ func (s *speller) typ(t types.Type) string {
 		}
 		return s.predeclared(t.Name())
 	case *types.Alias:
-		if text, ok := s.tryNamed(t.Obj(), t.TypeArgs()); ok {
+		if text, ok := s.tryNamed(t); ok {
 			return text
 		}
 		return s.typ(t.Rhs())
 	case *types.Named:
-		text, ok := s.tryNamed(t.Obj(), t.TypeArgs())
+		text, ok := s.tryNamed(t)
 		s.failed = s.failed || !ok
 		return text
 	case *types.TypeParam:
@@ -141,9 +141,16 @@ func (u *unit) predeclared(name string) string {
 	return name
 }
 
-func (s speller) tryNamed(obj *types.TypeName, args *types.TypeList) (string, bool) {
+// A namedType is a *types.Named or a *types.Alias.
+type namedType interface {
+	types.Type
+	Obj() *types.TypeName
+	TypeArgs() *types.TypeList
+}
+
+func (s speller) tryNamed(t namedType) (string, bool) {
 	s.failed = false
-	name := obj.Name()
+	obj, name := t.Obj(), t.Obj().Name()
 	switch {
 	case obj.Pkg() == nil:
 		return s.predeclared(name), true
@@ -158,16 +165,15 @@ func (s speller) tryNamed(obj *types.TypeName, args *types.TypeList) (string, bo
 		}
 		name = qualifier + "." + name
 	case s.local() && s.declared[name] > 0:
-		return s.aliasFor(name, args)
+		return s.aliasFor(t)
 	}
-	return name + s.typeArgs(args), !s.failed
+	return name + s.typeArgs(t.TypeArgs()), !s.failed
 }
 
-// aliasFor names a shadowed package-level type from outside the declaration.
-func (s speller) aliasFor(name string, args *types.TypeList) (string, bool) {
-	outside := speller{unit: &unit{file: s.file}}
-	target := name + outside.typeArgs(args)
-	if outside.failed {
+// aliasFor names a type from outside the declaration, where nothing is shadowed.
+func (s speller) aliasFor(t types.Type) (string, bool) {
+	target, ok := speller{unit: &unit{file: s.file}}.spell(t)
+	if !ok || s.variable != nil {
 		return "", false
 	}
 	return s.helper("type", "= "+target), true
@@ -216,7 +222,13 @@ func (s *speller) structType(t *types.Struct) string {
 		if !field.Embedded() {
 			text = field.Name() + " " + text
 		} else if name, _, _ := strings.Cut(text, "["); name[strings.LastIndexAny(name, "*.")+1:] != field.Name() {
-			s.failed = true // the way an embedded type is written gives the field its name
+			// The way an embedded type is written gives the field its name.
+			alias, ok := "", false
+			if s.declared != nil {
+				alias, ok = s.aliasFor(t)
+			}
+			s.failed = s.failed || !ok
+			return alias
 		}
 		if tag := t.Tag(i); tag != "" {
 			text += " " + strconv.Quote(tag)

@@ -3,10 +3,10 @@ package lower
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/types/typeutil"
 )
@@ -23,6 +23,7 @@ import (
 //	func _w1[X ~func() C0, C0 any](*X) (_ *C0) { return }
 type witnesser struct {
 	fn       *function
+	region   *region
 	speller  speller
 	known    typeutil.Map // types.Type to func() string, so that only helpers in use are written
 	queue    []types.Type
@@ -38,8 +39,12 @@ type genericFunction struct {
 // maxWitnesses stops the search in a type that expands without end.
 const maxWitnesses = 10_000
 
-func (fn *function) newWitnesser(at token.Pos) *witnesser {
-	w := &witnesser{fn: fn, speller: speller{unit: fn.unit, at: at}}
+func (fn *function) witnesserFor(r *region) *witnesser {
+	if r.witnesser != nil {
+		return r.witnesser
+	}
+	w := &witnesser{fn: fn, region: r, speller: speller{unit: fn.unit, at: r.at}}
+	r.witnesser = w
 	for _, v := range fn.signatureVars() {
 		w.add(v.Type(), func() string { return fn.rt("Witness") + "(" + v.name + ")" })
 	}
@@ -119,11 +124,31 @@ func (w *witnesser) seedObject(id *ast.Ident, obj types.Object) {
 		}
 	case *types.Func:
 		if instance, ok := fn.info.Instances[id]; ok {
-			w.instance = append(w.instance, genericFunction{name, instance.Type.(*types.Signature)})
+			w.seedInstance(name, instance)
 		} else if obj.Signature().Recv() == nil {
 			w.add(obj.Type(), value)
 		}
 	}
+}
+
+// seedInstance writes as many of a generic function's type arguments as have names.
+func (w *witnesser) seedInstance(name string, instance types.Instance) {
+	var args []string
+	for arg := range instance.TypeArgs.Types() {
+		text, ok := w.speller.spell(arg)
+		if !ok {
+			break
+		}
+		args = append(args, text)
+	}
+	if args != nil {
+		name += "[" + strings.Join(args, ", ") + "]"
+	}
+	if len(args) < instance.TypeArgs.Len() {
+		w.instance = append(w.instance, genericFunction{name, instance.Type.(*types.Signature)})
+		return
+	}
+	w.add(instance.Type, func() string { return w.fn.rt("Witness") + "(" + name + ")" })
 }
 
 func asVar(obj types.Object) *types.Var {
@@ -151,6 +176,13 @@ func (w *witnesser) search() {
 	}
 }
 
+// find is of, after following up whatever asking has added.
+func (w *witnesser) find(t types.Type) func() string {
+	w.of(t)
+	w.search()
+	return w.of(t)
+}
+
 // of returns the witness of t, or nil.
 func (w *witnesser) of(t types.Type) func() string {
 	if witness := w.known.At(t); witness != nil {
@@ -159,10 +191,26 @@ func (w *witnesser) of(t types.Type) func() string {
 	if text, ok := w.speller.spell(t); ok {
 		w.add(t, func() string { return w.fn.rt("WitnessOf") + "[" + text + "]()" })
 	} else if !w.putTogether(t) {
-		return nil
+		w.inherit(t)
 	}
 	witness, _ := w.known.At(t).(func() string)
 	return witness
+}
+
+// inherit takes a witness from the enclosing region, where a name may mean another type.
+func (w *witnesser) inherit(t types.Type) {
+	outer := w.region.parent
+	if outer == nil {
+		return
+	}
+	if witness := w.fn.witnesserFor(outer).of(t); witness != nil {
+		w.add(t, sync.OnceValue(func() string {
+			v := w.fn.vars[w.fn.newVar("_witness", types.NewPointer(t))]
+			v.declaration, v.inferred = "= "+witness(), true
+			outer.vars = append(outer.vars, v)
+			return v.name
+		}))
+	}
 }
 
 // A shape is a type written with a helper's type parameters for its parts.
@@ -205,7 +253,7 @@ func (w *witnesser) takeApart(t types.Type) {
 	whole := w.of(t)
 	switch u := under(t).(type) {
 	case *types.Struct:
-		w.fields(u, whole)
+		w.fields(t, whole)
 	case *types.Pointer, *types.Slice, *types.Array, *types.Map, *types.Chan, *types.Signature:
 		sh, _ := w.shapeOf(u)
 		w.parts(sh, "~"+sh.text, whole)
@@ -240,13 +288,19 @@ func (w *witnesser) parts(sh shape, constraint string, whole func() string) {
 	}
 }
 
-func (w *witnesser) fields(t *types.Struct, whole func() string) {
-	for field := range t.Fields() {
-		if inner, ok := field.Type().Underlying().(*types.Struct); ok && field.Embedded() && !w.fn.canSelect(field) {
-			w.fields(inner, whole) // promoted
-		} else if slices.Contains(w.selected, field.Name()) && w.fn.canSelect(field) {
-			w.add(field.Type(), func() string { return "(&" + w.fn.rt("Fresh") + "(" + whole() + ")." + field.Name() + ")" })
+func (w *witnesser) fields(t types.Type, whole func() string) {
+	for _, name := range w.selected {
+		obj, path, indirect := types.LookupFieldOrMethod(t, true, w.fn.types, name)
+		if !isField(obj) || indirect && w.fn.canSelect(under(t).(*types.Struct).Field(path[0])) { // then step by step, which is free
+			continue
 		}
+		w.add(obj.Type(), func() string {
+			if !indirect {
+				return fmt.Sprintf("(&%s(%s).%s)", w.fn.rt("Fresh"), whole(), name)
+			}
+			steps := strings.ReplaceAll(strings.Trim(fmt.Sprint(path[:len(path)-1]), "[]"), " ", ", ")
+			return fmt.Sprintf("(&%s(%s, %s).%s)", w.fn.rt("FreshPath"), whole(), steps, name)
+		})
 	}
 }
 

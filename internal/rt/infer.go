@@ -1,5 +1,7 @@
 package rt
 
+import "reflect"
+
 // These functions let generated code work with a type that it cannot name. An
 // argument called _ only gives the type. A witness of T is a nil *T.
 
@@ -8,6 +10,21 @@ func Zero[T any](_ T) (zero T) { return zero }
 
 // Fresh returns a new variable.
 func Fresh[T any](_ *T) *T { return new(T) }
+
+// FreshPath is [Fresh] for a struct, and also fills the embedded pointers on a path
+// of field numbers, so that a field promoted through them can be selected.
+func FreshPath[T any](_ *T, path ...int) *T {
+	root := new(T)
+	v := reflect.ValueOf(root).Elem()
+	for _, i := range path {
+		if v = v.Field(i); v.Kind() == reflect.Pointer {
+			target := reflect.New(v.Type().Elem())
+			reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem().Set(target) // the field is unexported
+			v = target.Elem()
+		}
+	}
+	return root
+}
 
 // Renew returns a new variable with the value of *p.
 func Renew[T any](p *T) *T {
