@@ -16,8 +16,21 @@ type Chan[T any] struct {
 	closed    bool
 	capacity  int
 	buffer    ring[T]
-	receivers waitQueue[T]
+	front     frontSeat[T]
+	receivers waitQueue[T] // behind the front seat
 	senders   waitQueue[T]
+}
+
+// A frontSeat spares the commonest wait, that of a lone receiver, a waiter and a queue.
+//
+//  1. Only tasks of one loop use it: the first that had to wait in Recv.
+//  2. While waiting is set, the channel's lock guards it. Whoever clears that owns result until waking task.
+//  3. It stays taken until the task has resumed. Only its loop looks at that.
+type frontSeat[T any] struct {
+	waiting, taken bool
+	loop           *sched.Loop
+	task           *sched.Task
+	result         rt.Pair[T, error]
 }
 
 // NewChan returns a channel that buffers up to capacity values; memory is taken
@@ -59,6 +72,12 @@ func (c *Chan[T]) sendAfterCheckpoint(await Await, v T) error {
 // sendOrWait sends v if it can. If not, and l is not nil, it makes l's running task wait.
 func (c *Chan[T]) sendOrWait(l *sched.Loop, v T) (done bool, err error) {
 	c.mu.Lock()
+	if seat := &c.front; seat.waiting {
+		seat.waiting, seat.result.First = false, v
+		c.mu.Unlock()
+		l.Wake(seat.task)
+		return true, nil
+	}
 	if c.closed {
 		c.mu.Unlock()
 		return true, ErrClosed
@@ -124,12 +143,16 @@ func (c *Chan[T]) recvOrWait(l *sched.Loop) (v T, done bool, err error) {
 		l.Wake(w.claim.Task())
 		return v, true, nil
 	}
-	switch {
+	switch seat := &c.front; {
 	case c.buffer.len > 0:
 		v, done = c.buffer.pop(), true
 	case c.closed:
 		done, err = true, ErrClosed
-	case l != nil:
+	case l == nil:
+	case c.receivers.head == nil && (seat.loop == l && !seat.taken || seat.loop == nil):
+		seat.waiting, seat.taken, seat.loop, seat.task = true, true, l, l.Current()
+		l.Wait((*frontWaiter[T])(c))
+	default:
 		w := newWaiter(l, (*recvSite[T])(c), l.Claim())
 		w.yields = true
 		c.receivers.push(w)
@@ -157,10 +180,15 @@ func (c *Chan[T]) TryRecv() (T, bool) {
 func (c *Chan[T]) Close() {
 	var woken wakeList[T]
 	c.mu.Lock()
-	c.closed = true
+	seated := c.front.waiting
+	c.closed, c.front.waiting = true, false
 	woken.addAll(&c.receivers, ErrClosed)
 	woken.addAll(&c.senders, ErrClosed)
 	c.mu.Unlock()
+	if seated {
+		c.front.result = rt.Pair[T, error]{Second: ErrClosed}
+		c.front.task.Wake()
+	}
 	woken.wake()
 }
 
@@ -176,6 +204,27 @@ func (c *Chan[T]) Len() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.buffer.len
+}
+
+// frontWaiter is the wait in a channel's front seat.
+type frontWaiter[T any] Chan[T]
+
+func (*frontWaiter[T]) WaitsFor() string { return "chan receive" }
+
+func (c *frontWaiter[T]) Abort(*sched.Task) (undone bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	undone, c.front.waiting = c.front.waiting, false
+	return undone
+}
+
+func (c *frontWaiter[T]) Finish(l *sched.Loop, err error) bool {
+	if err != nil {
+		c.front.result = rt.Pair[T, error]{Second: err}
+	}
+	c.front.taken = false
+	rt.Deliver(l.Engine(), &c.front.result)
+	return true
 }
 
 type (

@@ -14,7 +14,6 @@ import (
 // for anything but its consumer panics. For those there is [Stream].
 type Generator[T any] struct {
 	co      sched.Coroutine
-	wanted  bool // what yield returns
 	stopped bool
 	value   T
 }
@@ -39,7 +38,9 @@ func NewGenerator[T any](fn func(await Await, yield func(Await, T) bool)) *Gener
 		return rt.SuspendFor[bool](rt.Token(await))
 	}
 	g.co.Start(sched.Config{Bare: "Generator"}, rt.MainOf(func(await Await) error {
-		fn(await, yield)
+		if !g.stopped {
+			fn(await, yield)
+		}
 		return nil
 	}), sched.OriginAt(caller.PC()))
 	return g
@@ -48,28 +49,17 @@ func NewGenerator[T any](fn func(await Await, yield func(Await, T) bool)) *Gener
 // Next runs the function up to its next yield and returns that value, or false if
 // the function has ended. A panic in it leaves Next with the same value.
 func (g *Generator[T]) Next() (v T, ok bool) {
-	if g.stopped {
-		return v, false
-	}
-	g.resume(true)
+	g.co.Resume(true)
 	v, g.value = g.value, v
 	return v, !g.co.Ended
-}
-
-func (g *Generator[T]) resume(wanted bool) {
-	g.wanted = wanted
-	rt.Deliver(g.co.Engine(), &g.wanted)
-	g.co.Resume()
 }
 
 // Stop makes yield return false and runs the function to its end, so that its
 // deferred calls run. A function that has not started never does. A generator that
 // is not read to its end must be stopped, or in a plain build it keeps a goroutine.
 func (g *Generator[T]) Stop() {
-	was := g.stopped
-	if g.stopped = true; !was && g.co.Started() {
-		g.resume(false)
-	}
+	g.stopped = true
+	g.co.Resume(false)
 }
 
 // All returns the remaining values. Leaving the loop early stops the generator.

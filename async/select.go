@@ -65,7 +65,7 @@ func (s *sendCase[T]) Enroll(l *sched.Loop, claim sched.Claim) sched.Enrollment 
 	c := s.c
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed || c.buffer.len < c.capacity || c.receivers.meets(claim) {
+	if c.closed || c.buffer.len < c.capacity || c.front.waiting || c.receivers.meets(claim) {
 		return nil
 	}
 	return c.addSender(l, claim, s.v)

@@ -38,7 +38,11 @@ func (t *Timer) Stop() bool {
 	if t.state.Swap(timerStopped) == timerStopped {
 		return false
 	}
-	t.loop.Do((*timerFiling)(t))
+	if t.loop.Here() {
+		t.loop.Disarm(&t.entry)
+	} else {
+		t.loop.Do((*timerFiling)(t))
+	}
 	return true
 }
 

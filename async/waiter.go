@@ -104,6 +104,13 @@ func (q *waitQueue[T]) remove(w *waiter[T]) bool {
 
 // take removes the first waiter whose claim wins, and those before it. It returns nil if there is none.
 func (q *waitQueue[T]) take() *waiter[T] {
+	if q.head == nil { // inlined
+		return nil
+	}
+	return q.takeSome()
+}
+
+func (q *waitQueue[T]) takeSome() *waiter[T] {
 	for w := q.head; w != nil; w = q.head {
 		if q.remove(w); w.claim.Win() {
 			return w

@@ -15,7 +15,7 @@ func (e *Engine) Start(t *Task, main Main) (done bool) {
 		t.top = e.newStack(nil, func() { e.DeliverErr(main(Token{e})) })
 		return e.Resume(t)
 	}
-	e.task = t
+	e.task, e.link = t, &t.top
 	err := Calling(e, main)(Token{e})
 	if e.signal == none {
 		e.DeliverErr(err)
@@ -34,7 +34,7 @@ func (e *Engine) Resume(t *Task) (done bool) {
 // Enter, [Engine.Parked] and [Engine.Advance] are the parts of Resume, for a host's
 // hottest loop: the first two are inlined. The host calls MoveNext on the result.
 func (e *Engine) Enter(t *Task) Frame {
-	e.task, e.entry = t, resumed
+	e.task, e.link, e.entry = t, &t.top, resumed
 	return t.top.frame()
 }
 
@@ -72,7 +72,7 @@ func (e *Engine) Continue() (done bool) { return !e.Parked() && e.Advance() }
 // redirect acts on a signal that is meant for the driver and not for the host.
 func (e *Engine) redirect() {
 	t, why := e.task, e.signal
-	e.signal = none
+	e.signal, e.link = none, &t.top
 	switch why {
 	case threw:
 		for t.top != nil {

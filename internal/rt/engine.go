@@ -135,27 +135,33 @@ func (e *Engine) raise(s signal) {
 }
 
 // Suspend suspends the running task until its host resumes it.
+//
+// This and the functions below are shaped to be inlined. They need not set link,
+// which the driver points at the task's top whenever it runs a frame.
 func Suspend(t Token) {
-	if Lowered && t.engine.stack == nil {
-		t.engine.signal, t.engine.link = parked, &t.engine.task.top // raise, spelled out to stay inlinable
+	if t.engine.stack != nil {
+		pause(t)
 		return
 	}
-	pause(t)
+	t.engine.signal = parked
 }
 
 // SuspendErr is [Suspend], and returns what the host gave to [Engine.DeliverErr].
-func SuspendErr(t Token) error { return SuspendFor[error](t) }
+func SuspendErr(t Token) error {
+	if t.engine.stack != nil {
+		return pauseFor[error](t)
+	}
+	t.engine.signal = parked
+	return nil
+}
 
 // SuspendFor is [Suspend], and returns what the host gave to [Deliver].
 func SuspendFor[R any](t Token) (result R) {
-	e := t.engine
-	if e.stack == nil {
-		e.raise(parked)
-		return result
+	if t.engine.stack != nil {
+		return pauseFor[R](t)
 	}
-	pause(t)
-	result, *(*R)(e.results) = *(*R)(e.results), result
-	return result
+	t.engine.signal = parked
+	return
 }
 
 // Pair is the results of an await that has two.
@@ -165,7 +171,19 @@ type Pair[A, B any] struct {
 }
 
 // SuspendFor2 is [SuspendFor] for two results, which the host delivers as a [Pair].
-func SuspendFor2[A, B any](t Token) (A, B) {
-	results := SuspendFor[Pair[A, B]](t)
-	return results.First, results.Second
+func SuspendFor2[A, B any](t Token) (a A, b B) {
+	if t.engine.stack != nil {
+		results := pauseFor[Pair[A, B]](t)
+		return results.First, results.Second
+	}
+	t.engine.signal = parked
+	return
+}
+
+//go:noinline
+func pauseFor[R any](t Token) (result R) {
+	pause(t)
+	delivered := (*R)(t.engine.results)
+	result, *delivered = *delivered, result
+	return result
 }

@@ -1,19 +1,22 @@
 package sched
 
+import "github.com/stackless-go/stackless/internal/rt"
+
 // A Coroutine is a task on a bare loop that hands control back and forth with
 // its caller. A switch goes straight to the engine; the loop is driven only when
 // the task starts, yields or ends.
 type Coroutine struct {
 	Main
+	answer bool
 	waited bool // the task tried to wait for something else
 }
 
 // Pause must be called by the task just before it suspends to its caller.
 func (c *Coroutine) Pause() { c.record.state = paused }
 
-// Resume runs the task until it pauses or ends. The caller has delivered the
-// results of the last pause. A panic in the task leaves Resume with the same value.
-func (c *Coroutine) Resume() {
+// Resume runs the task until it pauses or ends. The last pause, a call of
+// rt.SuspendFor[bool], returns answer. A panic in the task leaves Resume with the same value.
+func (c *Coroutine) Resume(answer bool) {
 	t := &c.record
 	if t.state != paused {
 		c.resumeUnpaused()
@@ -27,6 +30,8 @@ func (c *Coroutine) Resume() {
 		}
 	}()
 	e := &c.engine
+	c.answer = answer
+	rt.Deliver(e, &c.answer)
 	if e.Enter(&t.frames).MoveNext(e); !e.Parked() && e.Advance() {
 		c.retire(t)
 	}
@@ -74,6 +79,3 @@ func (c *Coroutine) settle() {
 		panic("async: a " + c.config.Bare + " cannot wait for anything but its consumer: use a Stream instead")
 	}
 }
-
-// Started reports whether the task has begun to run.
-func (c *Coroutine) Started() bool { return c.record.state != starting }

@@ -157,23 +157,20 @@ func (t *Task) abort() {
 	}
 }
 
+// abortError returns why a task's wait was aborted, or nil if it was woken.
 func (t *Task) abortError() error {
+	if t.state == woken {
+		return nil
+	}
 	if err := t.scope.Err(); err != nil {
 		return err
 	}
 	return os.ErrDeadlineExceeded
 }
 
-// finishWait lets the waiter of a woken or aborted task deliver its results, and
-// reports whether the task goes on.
-func (l *Loop) finishWait(t *Task, err error) bool {
-	w := t.waiter()
-	if (*w).Finish(l, err) {
-		*w = nil
-		return true
-	}
+// parkAgain catches up with a cancellation or deadline that came while t was queued.
+func (t *Task) parkAgain() {
 	if t.state = parked; t.expired || t.scope.canceled != nil {
 		t.abort()
 	}
-	return false
 }

@@ -25,10 +25,19 @@ func (l *Loop) turn() {
 			q.compact()
 		}
 		t := q.pop()
-		if t.state != yielded && !l.prepare(t) {
+		switch t.state { // the common cases of dispatch, spelled out to save three calls
+		case yielded:
+		case woken:
+			if !(*t.waiter()).Finish(l, nil) {
+				t.parkAgain()
+				continue
+			}
+			*t.waiter() = nil
+		default:
+			l.dispatch(t)
 			continue
 		}
-		l.admit(t) // and resume, spelled out to save two calls
+		l.admit(t)
 		if e.Enter(&t.frames).MoveNext(e); !e.Parked() && e.Advance() {
 			l.retire(t)
 		}
@@ -45,39 +54,32 @@ func (l *Loop) turn() {
 
 // dispatch runs a record that has been taken from the queue.
 func (l *Loop) dispatch(t *Task) {
-	if t.state == yielded || l.prepare(t) {
-		l.resume(t)
-	}
-}
-
-// prepare reports whether t is to be resumed, with its results delivered. Anything
-// else that a queued record can ask for, it does itself.
-func (l *Loop) prepare(t *Task) bool {
 	switch t.state {
-	case woken:
-		return l.finishWait(t, nil)
-	case aborted:
-		return l.finishWait(t, t.abortError())
-	case preempted:
-		l.engine.DeliverErr(t.scope.Err())
-		return true
 	case starting:
 		main := *t.main()
 		*t.main() = nil
-		l.observe(Running, t)
 		if l.admit(t); l.engine.Start(&t.frames, main) {
 			l.retire(t)
-		} else {
-			l.observe(Suspended, t)
 		}
 		l.doing = scheduling
-	default:
+		return
+	case calling:
 		r := *t.runner()
 		*t.runner() = nil
 		l.records.Put(t)
 		l.call(r)
+		return
+	case preempted:
+		l.engine.DeliverErr(t.scope.Err())
+	case woken, aborted:
+		if !(*t.waiter()).Finish(l, t.abortError()) {
+			t.parkAgain()
+			return
+		}
+		*t.waiter() = nil
+	default:
 	}
-	return false
+	l.resume(t)
 }
 
 func (l *Loop) admit(t *Task) {
