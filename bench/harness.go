@@ -1,0 +1,116 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/stackless-go/stackless/bench/internal/report"
+)
+
+// A harness builds programs and runs workloads on them.
+type harness struct {
+	options
+	recipes map[string]recipe
+	cores   []int
+	log     *log.Logger
+}
+
+func (h *harness) serverCore() []int { return h.cores[:1] }
+
+func (h *harness) clientCore() []int { return h.cores[len(h.cores)-1:] }
+
+// scaled returns the size to use in place of n.
+func (h *harness) scaled(n int) int {
+	if h.quick {
+		return max(n/100, 10)
+	}
+	return n
+}
+
+// plan returns the chosen workloads, each with the chosen programs that can be built here.
+func (h *harness) plan() []workload {
+	missing := map[string]bool{}
+	available := func(tool string) bool {
+		if tool != "" && !missing[tool] && !installed(tool) {
+			missing[tool] = true
+			h.log.Printf("Leaving out what needs %s, which is not in PATH.", tool)
+		}
+		return !missing[tool]
+	}
+	var plan []workload
+	for _, w := range workloads {
+		if !slices.Contains(h.workloads, w.name) || !available(w.needs) {
+			continue
+		}
+		w.programs = slices.DeleteFunc(slices.Clone(w.programs), func(program string) bool {
+			return program != stackless && !slices.Contains(h.peers, program) || !available(h.recipes[program].build.args[0])
+		})
+		plan = append(plan, w)
+	}
+	return plan
+}
+
+func (h *harness) build(ctx context.Context, plan []workload) error {
+	built := map[string]bool{}
+	for _, w := range plan {
+		for _, name := range append([]string{"load", "redis"}, w.programs...) {
+			if built[name] {
+				continue
+			}
+			built[name] = true
+			h.log.Print("Building ", name)
+			if _, err := h.recipes[name].build.output(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// measure runs the plan round by round. In each, the programs take turns at a workload,
+// starting one further on, so that a slow spell of the machine falls on all of them.
+// A trial that fails does not cost the results of the others.
+func (h *harness) measure(ctx context.Context, plan []workload) (results report.Results, failures error) {
+	results = report.Results{}
+	for round := range h.rounds {
+		for _, w := range plan {
+			if w.maxRounds > 0 && round >= w.maxRounds {
+				continue
+			}
+			start := time.Now()
+			for turn := range w.programs {
+				program := w.programs[(round+turn)%len(w.programs)]
+				measured, err := h.try(ctx, w, program)
+				if ctx.Err() != nil {
+					return results, ctx.Err()
+				} else if err != nil {
+					h.log.Printf("%s failed on %s", w.name, program)
+					failures = errors.Join(failures, fmt.Errorf("%s on %s: %w", w.name, program, err))
+					continue
+				}
+				for metric, value := range measured {
+					results.Add(report.Figure{Workload: w.name, Metric: metric}, program, value)
+				}
+			}
+			h.log.Printf("Round %d of %d: %s took %.1f s", round+1, h.rounds, w.name, time.Since(start).Seconds())
+		}
+	}
+	return results, failures
+}
+
+func (h *harness) try(ctx context.Context, w workload, program string) (figures, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute+10*h.time)
+	defer cancel()
+	t := trial{harness: h, ctx: ctx, program: program}
+	if h.profile {
+		t.profile = filepath.Join(h.out, program+"-"+w.name+".pprof")
+	}
+	return w.run(t)
+}

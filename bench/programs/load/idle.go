@@ -1,0 +1,66 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/stackless-go/stackless/bench/internal/peer"
+)
+
+// idle reports the server's growth for each connection that has made one round
+// trip, and the CPU time that it uses while they all say nothing.
+func idle(s server, conns int, d time.Duration) {
+	s.clients(1) // pays the one-time costs
+	s.settle()
+	rss := s.rss()
+	s.clients(conns)
+	s.settle()
+	cpu := s.cpu()
+	time.Sleep(d)
+	peer.Report("bytes", float64(s.rss()-rss)/float64(conns))
+	peer.Report("cpu-us", micros(s.cpu()-cpu)/d.Seconds())
+}
+
+// idleTLS reports the server's growth for each TLS connection, after a small round
+// trip and again after a large one. A handshake leaves much garbage, so the server
+// is told to collect it before each reading.
+func idleTLS(s server, conns int, _ time.Duration) {
+	config := peer.TLS()
+	dial := func() *tls.Conn {
+		c := peer.Must(tls.Dial("tcp", fmt.Sprint("127.0.0.1:", s.port), config))
+		roundTrip(c, messageSize)
+		return c
+	}
+	collected := func() int {
+		peer.Check(syscall.Kill(s.pid, peer.CollectSignal))
+		s.settle()
+		return s.rss()
+	}
+	defer dial().Close()
+	before := collected()
+	clients := make([]*tls.Conn, conns)
+	for i := range clients {
+		clients[i] = dial()
+	}
+	peer.Report("bytes", float64(collected()-before)/float64(conns))
+	for _, c := range clients {
+		roundTrip(c, 64<<10)
+	}
+	peer.Report("bulk-bytes", float64(collected()-before)/float64(conns))
+	runtime.KeepAlive(clients)
+}
+
+func roundTrip(c *tls.Conn, size int) {
+	message, reply := bytes.Repeat([]byte("x"), size), make([]byte, size)
+	peer.Check(c.SetDeadline(time.Now().Add(patience)))
+	peer.Must(c.Write(message))
+	peer.Must(io.ReadFull(c, reply))
+	peer.Expect(bytes.Equal(reply, message), true)
+}

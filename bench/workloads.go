@@ -1,0 +1,134 @@
+//go:build linux
+
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/stackless-go/stackless/bench/internal/peer"
+)
+
+// A workload is something to run on each of several programs.
+type workload struct {
+	name      string
+	programs  []string
+	maxRounds int    // if it is slow and steady; zero is no limit
+	needs     string // a tool that may not be installed
+	run       func(trial) (figures, error)
+}
+
+var (
+	taskPrograms = []string{stackless, goroutines, tokio, csharp, csharpRA, plain}
+	echoPrograms = []string{stackless, goroutines, gnet, tokio, tokioLean, uring}
+	goServers    = []string{stackless, goroutines, gnet}
+	goPrograms   = []string{stackless, goroutines}
+	onlyOurs     = []string{stackless}
+)
+
+// workloads are described in docs/performance.md.
+var workloads = []workload{
+	{name: "park", programs: taskPrograms, maxRounds: 3, run: many("park", 1e6)},
+	{name: "yield", programs: taskPrograms, run: timed("yield", 0)},
+	{name: "pingpong", programs: taskPrograms, run: timed("pingpong", 0)},
+	{name: "spawn", programs: taskPrograms, run: timed("spawn", 0)},
+	{name: "ready", programs: taskPrograms, run: timed("ready", 0)},
+	{name: "deep1", programs: taskPrograms, run: timed("deep", 1)},
+	{name: "deep100", programs: taskPrograms, run: timed("deep", 100)},
+	{name: "timers", programs: taskPrograms, run: timed("timers", 10_000)},
+	{name: "generator", programs: without(taskPrograms, tokio), run: timed("generator", 0)},
+	{name: "allocs", programs: onlyOurs, maxRounds: 1, run: many("allocs", 1000)},
+	{name: "park10m", programs: onlyOurs, maxRounds: 3, run: many("park", 1e7)},
+	{name: "arm", programs: goPrograms, maxRounds: 3, run: many("arm", 1e6)},
+	{name: "arm10m", programs: onlyOurs, maxRounds: 3, run: many("arm", 1e7)},
+	{name: "echo", programs: echoPrograms, run: served("echo", "echo", 100)},
+	{name: "echo1000", programs: echoPrograms, maxRounds: 3, run: served("echo", "echo", 1000)},
+	{name: "idle", programs: echoPrograms, maxRounds: 3, run: served("echo", "idle", 15_000)},
+	{name: "latency", programs: without(echoPrograms, tokioLean), maxRounds: 3, run: served("echo", "latency", 15_000)},
+	{name: "tls", programs: goPrograms, maxRounds: 1, run: served("echo-tls", "idle-tls", 3000)},
+	{name: "redis", programs: goServers, needs: "redis-benchmark", run: redis(60_000, 1)},
+	{name: "pipeline", programs: goServers, needs: "redis-benchmark", run: redis(640_000, 16)},
+	{name: "broadcast", programs: goServers, maxRounds: 3, run: broadcast},
+	{name: "pool", programs: goPrograms, maxRounds: 3, run: speedup(uneven)},
+	{name: "cores", programs: goServers, maxRounds: 3, run: speedup(busyServer)},
+	{name: "build", programs: onlyOurs, maxRounds: 1, run: buildCost},
+}
+
+func without(programs []string, program string) []string {
+	return slices.DeleteFunc(slices.Clone(programs), func(p string) bool { return p == program })
+}
+
+// timed runs a workload that lasts as long as it is told to.
+func timed(name string, size int) func(trial) (figures, error) {
+	return func(t trial) (figures, error) { return t.measureOn(t.serverCore(), t.workload(name, size)) }
+}
+
+// many runs a workload that lasts as long as its size makes it.
+func many(name string, size int) func(trial) (figures, error) {
+	return func(t trial) (figures, error) { return timed(name, t.scaled(size))(t) }
+}
+
+func served(name, load string, conns int) func(trial) (figures, error) {
+	return func(t trial) (figures, error) {
+		return t.against(t.serverCore(), t.workload(name, 0), t.load(load, conns))
+	}
+}
+
+// redisServer returns examples/redis itself, or a peer's transport around the same store.
+func redisServer(t trial) command {
+	if t.program == stackless {
+		return t.recipes["redis"].run.with("-addr", peer.Address)
+	}
+	return t.workload("redis", 0)
+}
+
+func redis(requests, pipeline int) func(trial) (figures, error) {
+	return func(t trial) (figures, error) {
+		return t.against(t.serverCore(), redisServer(t), t.redisBenchmark(requests, pipeline))
+	}
+}
+
+func broadcast(t trial) (figures, error) {
+	return t.against(t.serverCore(), redisServer(t), t.load("broadcast", 10_000))
+}
+
+// speedup divides the rate of run on two cores by its rate on one.
+func speedup(run func(t trial, cores []int) (figures, error)) func(trial) (figures, error) {
+	return func(t trial) (figures, error) {
+		one, err := run(t, t.serverCore())
+		if err != nil {
+			return nil, err
+		}
+		two, err := run(t, slices.Concat(t.serverCore(), t.clientCore()))
+		return figures{"speedup": two["rate"] / one["rate"], "rate": two["rate"]}, err
+	}
+}
+
+func uneven(t trial, cores []int) (figures, error) {
+	return t.measureOn(cores, t.workload("uneven", t.scaled(400)))
+}
+
+// busyServer computes for each request. The client has to share one of the two cores,
+// and with a plain echo it would need all of that.
+func busyServer(t trial, cores []int) (figures, error) {
+	const hashes = 1000
+	return t.against(cores, t.workload("echo", hashes), t.load("echo", 100))
+}
+
+var buildRatio = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s.*\s(\S+) ratio`)
+
+// buildCost runs the benchmarks of the stackless command.
+func buildCost(t trial) (figures, error) {
+	output, err := commandOf("go", "test", "-C", "..", "./internal/toolexec", "-run", "^$", "-bench", ".", "-benchtime", "3x").output(t.ctx)
+	if err != nil {
+		return nil, err
+	}
+	measured := figures{}
+	for _, match := range buildRatio.FindAllStringSubmatch(output, -1) {
+		if measured[match[1]], err = strconv.ParseFloat(match[2], 64); err != nil {
+			return nil, err
+		}
+	}
+	return measured, nil
+}
