@@ -81,3 +81,6 @@ func Replacer(await async.Await, f *os.File) (func() *Conn, error) {
 func (c *Conn) InSlotOf(old *Conn) bool {
 	return c.token&poller.MaxTokens == old.token&poller.MaxTokens
 }
+
+// Rewatch gives c a new token.
+func (c *Conn) Rewatch(await async.Await) error { return c.settle(loopOf(await), "rewatch") }

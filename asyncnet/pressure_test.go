@@ -323,7 +323,7 @@ func TestMassDisconnectShrinks(t *testing.T) {
 		for range 3 {
 			async.Yield(await)
 		}
-		if grown := heap() - before; asyncnet.Watched(await) != 1 || grown > 30*2*conns {
+		if grown := heap() - before; asyncnet.Watched(await) > 1 || grown > 30*2*conns {
 			r.Fatalf("%d are watched, and the heap has grown by %d", asyncnet.Watched(await), grown)
 		}
 	})

@@ -104,14 +104,14 @@ func (c *Conn) reclaim() error {
 func (c *Conn) fill(l *sched.Loop, task *sched.Task) error {
 	return c.attempt(l, task, func() error {
 		c.in.Reclaim()
+		if c.in.Len() == 0 {
+			c.in.Release()
+			c.in = nil
+		}
 		if room := c.in.Room(); len(room) >= buffer.Chunk {
 			n, err := c.receive(room)
 			c.in.Extend(n)
 			return err
-		}
-		if c.in.Len() == 0 {
-			c.in.Release()
-			c.in = nil
 		}
 		if c.fd.Drained() && c.other == nil {
 			return poller.ErrWouldBlock

@@ -37,20 +37,22 @@ func TestDataAndFinInOneEvent(t *testing.T) {
 	})
 }
 
-// Each byte arrives about when the reader finds nothing. The serial numbers of tokens wrap on the way.
 func TestNoEdgeIsLost(t *testing.T) {
 	onEachPoller(t, func(await async.Await, r *rig) {
-		ln := r.listen()
-		for range 300 {
-			peer := r.dial(ln)
-			c := must(ln.Accept(await))
-			go func() { _, _ = io.CopyN(peer, peer, 3) }()
-			for range 3 {
-				must(c.Write(await, []byte("x")))
-				r.wantBytes(must(c.Next(await)), "x")
-			}
-			r.check(c.Close())
-			r.reset(peer)
+		c, peer := r.pair(await)
+		// The one counter is the serial number in a token, which has eight bits.
+		for range 260 {
+			r.check(c.Rewatch(await))
+			var p []byte
+			must(async.Select(await, c.NextCase(&p), async.After(0))) // finds nothing, and does not park
+			r.say(peer, "x")
+			r.wantBytes(must(c.Next(await)), "x")
+		}
+		// Each of these bytes arrives about when the reader finds nothing.
+		go func() { _, _ = io.CopyN(peer, peer, 50) }()
+		for range 50 {
+			must(c.Write(await, []byte("y")))
+			r.wantBytes(must(c.Next(await)), "y")
 		}
 	})
 }
