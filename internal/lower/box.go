@@ -85,10 +85,11 @@ func (fn *function) redirect(s ast.Stmt, snapshot bool) (declarations []ast.Stmt
 		return nil
 	}
 	copies := map[*variable]*types.Var{}
-	literals := 0
+	var literals []*ast.FuncLit
+	scratch := map[*ast.FuncLit][]ast.Stmt{} // declarations for the start of each
 	astutil.Apply(s, func(c *astutil.Cursor) bool {
-		if _, ok := c.Node().(*ast.FuncLit); ok {
-			literals++
+		if lit, ok := c.Node().(*ast.FuncLit); ok {
+			literals = append(literals, lit)
 		}
 		id, _ := c.Node().(*ast.Ident)
 		v := fn.vars[asVar(fn.info.Uses[id])]
@@ -100,7 +101,7 @@ func (fn *function) redirect(s ast.Stmt, snapshot bool) (declarations []ast.Stmt
 			holder = v.box
 		}
 		mention := fn.use(holder.Var)
-		if literals > 0 && snapshot {
+		if len(literals) > 0 && snapshot {
 			if copies[v] == nil {
 				copies[v] = fn.newVar(v.name+"_", holder.Type())
 				declarations = append(declarations, fn.define(copies[v], mention))
@@ -116,8 +117,19 @@ func (fn *function) redirect(s ast.Stmt, snapshot bool) (declarations []ast.Stmt
 		}
 		return false
 	}, func(c *astutil.Cursor) bool {
-		if _, ok := c.Node().(*ast.FuncLit); ok {
-			literals--
+		switch n := c.Node().(type) {
+		case *ast.FuncLit:
+			n.Body.List = append(scratch[n], n.Body.List...)
+			literals = literals[:len(literals)-1]
+		case *ast.SliceExpr:
+			if needs := fn.delayBounds(n); len(literals) == 0 {
+				declarations = append(declarations, needs...)
+			} else {
+				lit := literals[len(literals)-1]
+				scratch[lit] = append(scratch[lit], needs...)
+			}
+		case *ast.AssignStmt:
+			fn.separateMapAppend(n)
 		}
 		return true
 	})
@@ -132,7 +144,7 @@ func (fn *function) dereference(box, was *ast.Ident) ast.Expr {
 	if !ok {
 		tv.Type = fn.typeOf(was)
 	}
-	fn.info.Types[star], fn.info.Types[e] = tv, tv
+	fn.info.Types[star], fn.info.Types[e], fn.boxed[star] = tv, tv, true
 	return e
 }
 

@@ -22,6 +22,8 @@ type pkg struct {
 	importPaths map[*types.Package]string // what some file imports, as it writes it
 	taken       map[string]bool           // every name in the source, and those generated at package level
 	localNames  map[string]bool           // the names generated within declarations
+	boxed       map[ast.Expr]bool         // the dereferences that stand for boxed variables
+	suspending  map[*ast.CallExpr]bool    // the awaits of all functions
 	keepStacks  map[token.Position]string // the functions that cannot be lowered, and why
 }
 

@@ -51,6 +51,8 @@ func markAwaits(functions []*function) {
 		for c := range fn.awaits {
 			if callee := declared[fn.staticCallee(c)]; callee != nil && !callee.lowered {
 				delete(fn.awaits, c)
+			} else {
+				fn.suspending[c] = true
 			}
 		}
 	}
@@ -155,7 +157,7 @@ func (fn *function) isLeaf() bool {
 // survey learns how the function uses its variables and defers, before any of it changes.
 func (fn *function) survey() {
 	fn.open()
-	fn.engine = fn.fresh("_e")
+	fn.engine = fn.fixed("_e")
 	fn.pinned, fn.bindings = map[ast.Stmt]bool{}, map[ast.Stmt]bool{}
 	fn.findVariables()
 	fn.planDefers()

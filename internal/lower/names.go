@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -15,6 +16,7 @@ func (pkg *pkg) prepare() {
 		pkg.Sizes = types.SizesFor("gc", "amd64") // as go/types has assumed
 	}
 	pkg.importPaths, pkg.taken, pkg.localNames = map[*types.Package]string{}, map[string]bool{}, map[string]bool{}
+	pkg.boxed, pkg.suspending = map[ast.Expr]bool{}, map[*ast.CallExpr]bool{}
 	for id := range pkg.info.Defs {
 		pkg.taken[id.Name] = true
 	}
@@ -79,6 +81,7 @@ type unit struct {
 	typeNames      map[string]bool // the names among those that are types
 	renamed        map[types.Object]bool
 	generated      map[string]bool
+	fixedNames     map[string]string
 	localNumbers   map[string]int
 	typeParams     []*types.TypeParam // the receiver's, then its own
 	typeParamNames map[*types.TypeParam]string
@@ -91,6 +94,15 @@ func (u *unit) fresh(base string) string {
 	})
 	u.generated[name], u.localNames[name] = true, true
 	return name
+}
+
+// fixed is fresh for a name that every function may have one of, since no literal mentions an outer one.
+func (u *unit) fixed(format string, args ...any) string {
+	base := fmt.Sprintf(format, args...)
+	if u.fixedNames[base] == "" {
+		u.fixedNames[base] = u.fresh(base)
+	}
+	return u.fixedNames[base]
 }
 
 // redeclares reports whether name may not have its predeclared meaning in the declaration.
@@ -106,7 +118,7 @@ func (u *unit) open() {
 	}
 	u.changed = true
 	u.declared, u.typeNames, u.renamed = map[string]int{}, map[string]bool{}, map[types.Object]bool{}
-	u.generated, u.localNumbers = map[string]bool{}, map[string]int{}
+	u.generated, u.fixedNames, u.localNumbers = map[string]bool{}, map[string]string{}, map[string]int{}
 	ast.Inspect(u.root, func(n ast.Node) bool {
 		id, _ := n.(*ast.Ident)
 		obj, defines := u.info.Defs[id]
@@ -207,28 +219,33 @@ func (fn *function) rename() {
 		claimed[v.name] = true
 	}
 	fn.applyNames(fn.syntax, renamed)
-	fn.nameFields(fn.typ.Params, fn.params, func(v *variable) bool { return v == fn.token })
-	fn.nameFields(fn.typ.Results, fn.results, func(*variable) bool { return true })
+	nameFields(fn.typ.Params, fn.params, func(i int) string {
+		if i == 0 {
+			return fn.fixed("_await")
+		}
+		return "_"
+	})
+	nameFields(fn.typ.Results, fn.results, func(i int) string { return fn.fixed("_r%d", i) })
 }
 
 func isField(obj types.Object) bool { return asVar(obj) != nil && asVar(obj).IsField() }
 
-// nameFields names the blank and unnamed parameters that generated code needs.
-func (fn *function) nameFields(list *ast.FieldList, vars []*variable, needed func(*variable) bool) {
+// nameFields names the blank and unnamed variables of a list.
+func nameFields(list *ast.FieldList, vars []*variable, name func(int) string) {
 	if list == nil {
 		return
 	}
+	i := 0
 	for _, field := range list.List {
 		if field.Names == nil {
 			field.Names = []*ast.Ident{ast.NewIdent("_")}
 		}
 		for _, id := range field.Names {
-			v := vars[0]
-			vars = vars[1:]
-			if id.Name == "_" && needed(v) {
-				id.Name = fn.fresh("_r")
+			if id.Name == "_" {
+				id.Name = name(i)
 			}
-			v.name = id.Name
+			vars[i].name = id.Name
+			i++
 		}
 	}
 }

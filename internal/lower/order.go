@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/stackless-go/stackless/internal/rules"
 )
@@ -165,27 +166,55 @@ func (o *orderer) receivesDirectly(s *ast.AssignStmt, c *ast.CallExpr) bool {
 // shareMapAppend follows gc for m[k] = append(m[k], …), where m and k are read
 // once, first, unless they are plain variables.
 func (o *orderer) shareMapAppend(s *ast.AssignStmt) {
-	target, _ := ast.Unparen(s.Lhs[0]).(*ast.IndexExpr)
-	c, _ := ast.Unparen(s.Rhs[0]).(*ast.CallExpr)
-	if len(s.Lhs) > 1 || target == nil || c == nil || o.builtin(c) != "append" || !is[*types.Map](o.typeOf(target.X)) {
+	target, source := o.mapAppend(s)
+	if target == nil {
 		return
 	}
-	if source, ok := ast.Unparen(c.Args[0]).(*ast.IndexExpr); ok && o.samePlace(target, source) {
-		for _, pair := range [][2]*ast.Expr{{&target.X, &source.X}, {&target.Index, &source.Index}} {
-			if !o.isCheap(*pair[0]) {
-				*pair[0] = o.temp(*pair[0])
-				*pair[1] = o.use(o.varOf(*pair[0]).Var)
-			}
-		}
+	share := func(first, second *ast.Expr) {
+		*first = o.temp(*first)
+		*second = o.use(o.varOf(*first).Var)
+	}
+	if !o.isCheap(target.X) {
+		share(&target.X, &source.X)
+	}
+	if !o.hasCheapKey(target) {
+		share(&target.Index, &source.Index)
 	}
 }
 
+// hasCheapKey reports whether the key in e is cheap, and stays so when gc has
+// converted it to what the map's functions take.
+func (fn *function) hasCheapKey(e *ast.IndexExpr) bool {
+	m := under(fn.typeOf(e.X)).(*types.Map)
+	if !fn.isCheap(e.Index) || fn.isInert(e.Index) {
+		return fn.isInert(e.Index)
+	}
+	if !fn.hasFastKey(m) {
+		return types.Identical(fn.typeOf(e.Index), m.Key())
+	}
+	key, _ := types.Unalias(m.Key()).(*types.Basic)
+	return key != nil && slices.Contains([]types.BasicKind{types.String, types.Uint32, types.Uint64, types.UnsafePointer}, key.Kind())
+}
+
+// mapAppend returns both mentions of m[k] if s is m[k] = append(m[k], …).
+func (fn *function) mapAppend(s *ast.AssignStmt) (target, source *ast.IndexExpr) {
+	target, _ = ast.Unparen(s.Lhs[0]).(*ast.IndexExpr)
+	c, _ := ast.Unparen(s.Rhs[0]).(*ast.CallExpr)
+	if len(s.Lhs) > 1 || target == nil || c == nil || fn.builtin(c) != "append" || !is[*types.Map](fn.typeOf(target.X)) {
+		return nil, nil
+	}
+	if source, ok := ast.Unparen(c.Args[0]).(*ast.IndexExpr); ok && fn.samePlace(target, source) {
+		return target, source
+	}
+	return nil, nil
+}
+
 // samePlace reports whether a and b are written alike and call nothing.
-func (o *orderer) samePlace(a, b ast.Expr) bool {
+func (fn *function) samePlace(a, b ast.Expr) bool {
 	for n := range ast.Preorder(a) {
 		switch n := n.(type) {
 		case *ast.CallExpr:
-			if !o.isInert(n) && (!o.info.Types[n.Fun].IsType() || isBasic(o.typeOf(n), types.IsString)) {
+			if !fn.isInert(n) && (!fn.info.Types[n.Fun].IsType() || isBasic(fn.typeOf(n), types.IsString)) {
 				return false
 			}
 		case *ast.UnaryExpr:

@@ -252,15 +252,17 @@ func (o *orderer) slice(e *ast.SliceExpr) {
 	}
 }
 
-// isCheap reports whether e is a plain variable or a constant.
-func (o *orderer) isCheap(e ast.Expr) bool {
+// isCheap reports whether the source has a plain variable or a constant for e.
+func (fn *function) isCheap(e ast.Expr) bool {
 	switch e := ast.Unparen(e).(type) {
+	case *ast.StarExpr:
+		return fn.boxed[e]
 	case *ast.Ident:
 		return true
 	case *ast.SelectorExpr:
-		return o.info.Selections[e] == nil
+		return fn.info.Selections[e] == nil
 	}
-	return o.isInert(e)
+	return fn.isInert(e)
 }
 
 func (o *orderer) literalType(lit *ast.CompositeLit) types.Type {
@@ -363,10 +365,10 @@ func (o *orderer) isPointerShaped(t types.Type) bool {
 }
 
 // hasFastKey reports whether gc passes the map's keys by value.
-func (o *orderer) hasFastKey(m *types.Map) bool {
+func (fn *function) hasFastKey(m *types.Map) bool {
 	const maxFastElem = 128
-	size := o.sizeOf(m.Key())
-	if o.sizeOf(m.Elem()) > maxFastElem {
+	size := fn.sizeOf(m.Key())
+	if fn.sizeOf(m.Elem()) > maxFastElem {
 		return false
 	}
 	if sole := soleComponent(m.Key()); size < 0 || sole != nil && isBasic(sole, types.IsString) {
