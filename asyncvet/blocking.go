@@ -9,8 +9,8 @@ import (
 
 const (
 	cureSleep    = "use async.Sleep"
-	cureSend     = "use async.SendNative, or an async.Chan"
-	cureReceive  = "use async.RecvNative, or an async.Chan"
+	cureSend     = "use async.Send, or an async.Chan"
+	cureReceive  = "use async.Recv, or an async.Chan"
 	cureNet      = "use package asyncnet, or call it in async.Blocking"
 	cureBlocking = "call it in async.Blocking"
 )

@@ -70,26 +70,24 @@ var packageHeader = regexp.MustCompile(`(?m)^# ` + modulePath + `/(\S+?)(_test)?
 
 // build compiles the packages into the directory bin, and returns the errors by package.
 // Those of a package that is only imported are among them.
-func (m *Module) build(ctx context.Context, b Build, verb, bin string, pkgs []string) map[string]error {
+func (m *Module) build(ctx context.Context, b Build, verb, bin string, pkgs []string) (map[string]error, error) {
 	args := slices.Concat([]string{verb, "-gcflags=./...=-dwarf=false"}, b.Flags, []string{"-buildvcs=false", "-ldflags=-s -w", "-o", bin + string(filepath.Separator)})
 	for _, pkg := range pkgs {
 		args = append(args, "./"+pkg)
 	}
 	result := execute(ctx, buildLimit, m.Dir, []string{"GOGC=400"}, b.Command, args...) // the compiler spends less time collecting
-	failed := map[string]error{}
 	if result.Err == nil {
-		return failed
+		return nil, nil
 	}
+	failed := map[string]error{}
 	reports := packageHeader.Split(result.Output, -1)[1:]
 	for i, header := range packageHeader.FindAllStringSubmatch(result.Output, -1) {
 		failed[header[1]] = fmt.Errorf("build failed:%s", excerpt(reports[i]))
 	}
 	if len(failed) == 0 {
-		for _, pkg := range pkgs {
-			failed[pkg] = fmt.Errorf("build failed: %w", result.Err)
-		}
+		return nil, fmt.Errorf("%s %s: %w", b.Command, verb, result.Err)
 	}
-	return failed
+	return failed, nil
 }
 
 // execute runs a command and returns its output, standard error included.

@@ -64,7 +64,10 @@ func (m *Module) Test(ctx context.Context, b Build, pkgs []Package) ([]Outcome, 
 		dirs = append(dirs, pkg.dir)
 	}
 	b.Flags = append(slices.Clip(b.Flags), "-c", "-vet=off")
-	failed := m.build(ctx, b, "test", bin, dirs)
+	failed, err := m.build(ctx, b, "test", bin, dirs)
+	if err != nil {
+		return nil, err
+	}
 	return inParallel(len(pkgs), func(i int) Outcome {
 		pkg := pkgs[i]
 		if failed[pkg.dir] != nil {

@@ -90,7 +90,10 @@ func (p *Programs) Run(ctx context.Context, b Build) ([]Outcome, error) {
 		if err := p.writeBundle(failed); err != nil {
 			return nil, err
 		}
-		errs := m.build(ctx, b, "build", bin, targets)
+		errs, err := m.build(ctx, b, "build", bin, targets)
+		if err != nil {
+			return nil, err
+		}
 		targets = nil
 		for pkg, err := range errs {
 			if failed[pkg] = err; p.bundled[pkg] {

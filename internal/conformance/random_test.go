@@ -88,7 +88,8 @@ func compareTraces(t *testing.T, batch []randprog.Func, got, want conformance.Ou
 	gotLines, wantLines := strings.Split(got.Output, "\n"), strings.Split(want.Output, "\n")
 	for i, f := range batch {
 		if i >= len(wantLines) || !strings.HasPrefix(wantLines[i], f.Name+"\t") {
-			t.Fatalf("the plain build printed no trace of %s", f.Name)
+			t.Errorf("the plain build printed no trace of %s", f.Name)
+			break
 		}
 		if i >= len(gotLines) || !strings.HasPrefix(gotLines[i], f.Name+"\t") {
 			if got.Output != "" || got.Err == nil { // it was built

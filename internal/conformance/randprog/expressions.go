@@ -36,7 +36,7 @@ var kinds = []kind{
 			"min($int, $int)", "max($int, $int, $int)", "copy($slice, $slice)", "int(real(complex(float64($byte), 1)))",
 			"$slice[$int&1]", "$array[$int&1]", "$map[$int&1]", "map[string]int{\"ab\": 1}[string($bytes)]",
 			"(*$ptr)", "$rec.n", "$rec.a[$int&1]", "$recptr.n", "$outer.n", "$outer.v", "$box.v", "$any.(int)", "(<-$chan)",
-			"add($int, $int)", "add(two(await, $id, $int, $int))", "$func($int)", "$async(await, $int)",
+			"add($int, $int)", "add(two(await, $id, $int, $int))", "$func($int)", "$binary(two(await, $id, $int, $int))", "$binary(ints($int))", "$async(await, $int)",
 			"sum(await, $id)", "sum(await, $id, $int, $int)", "sum(await, $id, $slice...)",
 			"$rec.Peek($int)", "$rec.Get(await, $int)", "$recptr.Peek($int)", "$recptr.Get(await, $int)",
 			"$place:rec.Add($int)", "$place:rec.Set(await, $int)", "$recptr.Set(await, $int)",
@@ -84,6 +84,7 @@ var kinds = []kind{
 			"[]int{$int, $int}", "[]int{1: $int, 0: $int}", "append($slice, $int)", "append($slice, $slice...)",
 			"append($slice, make([]int, $int&1)...)", "$slice[:2]", "$slice[:2:2]", "$place:array[$int&1:]",
 			"$place:array[$int&1 : 3 : 3]", "$recptr.a[:]", "make([]int, 2+$int&1)",
+			"window($int)[$variable:int:200+$int&1][:2]",
 		},
 	},
 	{
@@ -99,8 +100,8 @@ var kinds = []kind{
 	{
 		name: "rec", spelling: "rec", global: "gRec",
 		leaves: []string{"rec{n: 4}"},
-		values: []string{"rec{$int, $string, [2]int{$int, $int}}", "rec{s: $string, n: $int}", "(*$recptr)", "map[int]rec{0: $rec}[$int&1]"},
-		places: []string{"(*$recptr)"},
+		values: []string{"rec{$int, $string, [2]int{$int, $int}}", "rec{s: $string, n: $int}", "(*$recptr)", "map[int]rec{0: $rec}[$int&1]", "(*$outer.rec)", "gRecs[$int&1]"},
+		places: []string{"(*$recptr)", "gRecs[$int&1]"},
 	},
 	{
 		name: "ptr", spelling: "*int", global: "gPtr",
@@ -137,6 +138,11 @@ var kinds = []kind{
 		name: "func", spelling: "func(int) int", global: "gFunc",
 		leaves: []string{"inline[int]"},
 		values: []string{"$rec.Peek", "$place:rec.Add", "$doer.Peek", "$plain:int"},
+	},
+	{
+		name: "binary", spelling: "func(int, int) int", global: "gBinary",
+		leaves: []string{"add"},
+		values: []string{"$rec.Sum", "$recptr.Sum"},
 	},
 	{
 		name: "async", spelling: "func(async.Await, int) int", global: "gAsync",

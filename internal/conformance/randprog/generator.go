@@ -9,12 +9,13 @@ import (
 )
 
 type generator struct {
-	rand    *rand.Rand
-	self    string // how the function calls itself
-	generic bool
-	budget  int // statements left
-	depth   int // how much deeper an expression may nest
-	ids     int
+	rand     *rand.Rand
+	self     string // how the function calls itself
+	generic  bool
+	preamble []string // declarations that the function starts with
+	budget   int      // statements left
+	depth    int      // how much deeper an expression may nest
+	ids      int
 	scope
 }
 
@@ -265,7 +266,14 @@ func (g *generator) function(async bool, results, moreParams string) string {
 	if results == "named" {
 		g.vars = append(g.vars, variable{"r1", "int"}, variable{"r2", "string"})
 	}
-	body := g.statements()
+	var body string
+	for _, template := range g.preamble {
+		if !g.oneIn(4) {
+			body += g.choose([]string{template}, "") + "\n"
+		}
+	}
+	g.preamble = nil
+	body += g.statements()
 	if results != "none" {
 		body += "\n" + g.choose(returns[results], "")
 	}

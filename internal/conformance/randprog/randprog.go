@@ -41,6 +41,11 @@ func Generate(seed uint64) Func {
 	case 1:
 		head, callee, g.self = "func (b0 *box[T]) "+name, "new(box[T])."+name, "b0."+name
 	}
+	if g.oneIn(100) {
+		g.preamble = crowd
+	} else if !g.oneIn(3) {
+		g.preamble = shared
+	}
 	g.generic = head != "func "+name
 	g.vars = []variable{{"t0", "param"}}
 	results := pick(g, []string{"none", "int", "pair", "boxed", "named"})
@@ -50,7 +55,7 @@ func Generate(seed uint64) Func {
 	}
 	call := callee + `(await, 1, "t")`
 	if results != "none" {
-		call = "record(" + call + ")"
+		call = "returned(" + call + ")"
 	}
 	return Func{name, string(source), call}
 }

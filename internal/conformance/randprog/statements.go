@@ -1,5 +1,16 @@
 package randprog
 
+import "slices"
+
+// Some functions start with variables that every traced call changes, or with more
+// variables than a frame saves one by one.
+var (
+	shared = []string{
+		"$new:int := 0\nwatch(&$last)", "$new:U := $global:U\nwatch(&$last)", "$new:U := $global:U\nwatch(&$last)", "async.Yield(await)",
+	}
+	crowd = slices.Repeat([]string{"$new:U := $global:U\n$use", "$new:int := aw(await, $id, gInt)\n$use"}, 80)
+)
+
 // declarations add variables to the block that they stand in.
 var declarations = []string{
 	"$new:U := $U\n$use",
@@ -59,6 +70,8 @@ var simpleStatements = []string{
 	"$map[$int&1] += $int",
 	"$map[$int&1] %= $int | 1",
 	"$map[$int&1]--",
+	"{\nm0 := map[int][]int{}\nm0[$variable:int] = append(m0[$same], $int)\nsee($id, m0)\n}",
+	"{\nm0 := map[any]rec{}\nm0[$rec] = $rec\nm0[$byte] = m0[$array]\nsee($id, len(m0), m0[gRec])\n}",
 	"$variable:slice = append($same, $int)",
 	"$variable:slice = $same[:2+$int&0]",
 	"$variable:int = $same + $int",
@@ -83,6 +96,7 @@ var defers = []string{
 	"defer late($id, $U, $int)",
 	"defer lateAsync(await, $id, $U, $int)",
 	"defer late(two(await, $id, $int, $U))",
+	"defer $binary(two(await, $id, $int, $int))",
 	"defer rescue($id)",
 	"defer rescueAsync(await, $id, $bool)",
 	"defer $recptr.Rescue()",
@@ -127,6 +141,7 @@ var compoundStatements = []string{
 	"$label for $new:U, $new:int := ($U), ($int&1); $last < 3 && ($bool || $last < 1); $last += 1 + ($int&1) {\n$use\n$loop\n}",
 	"$label for $new:int := 0; $last < 3; func() { $last++; leave(func() { late($id, $last) }) }() {\n$loop\n}",
 	"$label for $new:int := 0; aw(await, $id, &$last) != nil && $last < 2; $last = now(await, $id, $last+1) {\nwatch(&$last)\n$loop\n}",
+	"$label for w0 := (wide{}); w0[0] < 2; w0[0]++ {\nleave(func() { late($id, w0[0]) })\n$loop\n}",
 	"$label for again() && ($bool) {\n$loop\n}",
 	"$label for {\n$loop\nif !again() {\nbreak\n}\n}",
 
@@ -153,6 +168,7 @@ var compoundStatements = []string{
 	"$label switch ($int & 3) {\ncase 0:\n$case\ncase 1, 2:\n$case\n}",
 	"$label switch ($int) {\ncase $varying, $varying:\n$case\nfallthrough\ndefault:\n$case\nfallthrough\ncase $varying:\n$case\n}",
 	"$label switch $new:U := ($U); $visible{\ncase $bool:\n$use\n$case\nfallthrough\ncase $bool, $bool:\n$case\ndefault:\n$case\n}",
+	"$label switch {\ncase $rec == rec{}, $bool:\n$case\n}",
 	"$label switch ($any) {\ncase $varying:\n$case\ncase nil, $rec:\ndefault:\n$case\n}",
 	"$label switch ($any).(type) {\ncase int:\n$case\ndefault:\n$case\n}",
 	"$label switch v0 := any($U).(type) {\ncase int:\nwatch(&v0)\n$case\nsee($id, v0)\ncase string, nil:\n$case\nsee($id, v0)\ncase doer:\nsee($id, v0.Peek($int))\ndefault:\n$case\nsee($id, v0)\n}",

@@ -151,6 +151,11 @@ func empties(await async.Await) {
 	case int:
 		async.Yield(await)
 	}
+	switch v := (t{}); {
+	case v != t{}:
+	case id(await, v) == t{}:
+		fmt.Print("literal in a case ")
+	}
 	if async.Yield(await); false {
 	}
 	for async.Yield(await); id(await, false); async.Yield(await) {

@@ -30,6 +30,15 @@ func native(await async.Await) {
 	runtime.Goexit()
 }
 
+// Neither defers an async call, and Goexit passes both before they first suspend.
+func ordinaryDefers(await async.Await, depth int) {
+	defer fmt.Println("ordinary", depth)
+	if depth == 0 {
+		runtime.Goexit()
+	}
+	ordinaryDefers(await, depth-1)
+}
+
 func main() {
 	for i, fn := range []func(async.Await){
 		exit,
@@ -57,6 +66,8 @@ func main() {
 				exit(await)
 			}
 		},
+		func(await async.Await) { ordinaryDefers(await, 2) },
+		func(await async.Await) { async.Yield(await); ordinaryDefers(await, 2) },
 		func(await async.Await) {
 			defer say(await, "outside the nested run")
 			async.Yield(await)

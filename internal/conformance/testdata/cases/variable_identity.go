@@ -122,6 +122,15 @@ again:
 	fmt.Println(first())
 }
 
+func largeLoopVariable(await async.Await) {
+	var fns []func() int
+	for a := [100]int{}; a[0] < 3; a[0]++ {
+		fns = append(fns, func() int { return a[0] })
+		async.Yield(await)
+	}
+	fmt.Println(fns[0](), fns[1](), fns[2]())
+}
+
 func noCopy(await async.Await) {
 	var b strings.Builder
 	var once sync.Once
@@ -177,6 +186,7 @@ func run(await async.Await) {
 	fmt.Println(implicit(await, counter{5}), counter{6}.receiver(await))
 	oneSided(await)
 	redeclared(await)
+	largeLoopVariable(await)
 	noCopy(await)
 	literals(await)
 }

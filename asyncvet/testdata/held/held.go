@@ -1,0 +1,80 @@
+package held
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/stackless-go/stackless/async"
+)
+
+type store struct {
+	sync.RWMutex
+	mu sync.Mutex
+}
+
+func (s *store) deferredUnlock(await async.Await) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	async.Yield(await) // want `s.mu \(line 16\) is held across this await: .* use an async.Mutex`
+	async.Yield(await)
+}
+
+func (s *store) onOnePath(await async.Await, early bool) {
+	s.RLock()
+	if early {
+		s.RUnlock()
+	}
+	async.Yield(await) // want `s \(line 23\) is held`
+}
+
+func nextIteration(await async.Await, l sync.Locker) {
+	for {
+		async.Yield(await) // want `l \(line 33\) is held`
+		l.Lock()
+	}
+}
+
+func (s *store) deferredAwaits(await async.Await) {
+	defer async.Yield(await)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer async.Yield(await) // want `s.mu .* is held`
+}
+
+func (s *store) tries(await async.Await) {
+	if !s.mu.TryLock() {
+		async.Yield(await)
+		return
+	}
+	async.Yield(await) // want `s.mu .* is held`
+}
+
+func thread(await async.Await) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	async.Yield(await) // want `the locked thread .* is held across this await: a task cannot own a thread`
+}
+
+func (s *store) released(await async.Await, fail bool) {
+	s.mu.Lock()
+	async.Go(await, func(await async.Await) error { async.Yield(await); return await.Err() })
+	defer async.Yield(await)
+	s.mu.Unlock()
+	if fail {
+		s.mu.Lock()
+		panic(await.Err())
+	}
+	func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+	}()
+	async.Yield(await)
+}
+
+func (s *store) silenced(await async.Await) {
+	s.Lock() //asyncvet:ignore only goroutines contend for it
+	async.Yield(await)
+	s.mu.Lock()
+	async.Yield(await) //asyncvet:ignore
+	async.Yield(await) // want `s.mu .* is held`
+}
