@@ -2,9 +2,9 @@ package show
 
 import (
 	_ "embed" // for the page
-	"fmt"
 	"html/template"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/stackless-go/stackless/internal/lower"
@@ -76,11 +76,14 @@ func describeNext(next []int) string {
 	if len(next) == 0 {
 		return "never goes on"
 	}
-	names := make([]string, len(next))
-	for i, state := range next {
-		if names[i] = fmt.Sprint(state); state == lower.Done {
-			names[i] = "return"
+	var names []string
+	for _, state := range next {
+		if state != lower.Done {
+			names = append(names, strconv.Itoa(state))
 		}
+	}
+	if len(names) < len(next) {
+		names = append(names, "return")
 	}
 	return "then " + strings.Join(names, ", ")
 }
