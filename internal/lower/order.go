@@ -100,7 +100,7 @@ func (o *orderer) control(s ast.Stmt) {
 			s.Post = block(o.collect(func() { o.emit(o.stmt(s.Post)) })...)
 		}
 	case *ast.RangeStmt:
-		s.X = o.expr(s.X, false)
+		s.X = o.measured(s.X)
 	case *ast.SwitchStmt:
 		s.Tag, clauses = o.expr(s.Tag, false), s.Body
 	case *ast.TypeSwitchStmt:

@@ -177,9 +177,23 @@ func (o *orderer) operands(e ast.Expr, more bool) {
 	case *ast.CompositeLit:
 		o.sequence(more, o.elements(e)...)
 	case *ast.CallExpr:
+		if name := o.builtin(e); name == "len" || name == "cap" {
+			e.Args[0] = o.measured(e.Args[0])
+			break
+		}
 		// A func value is recorded as it is read, which must be after the arguments' calls.
 		o.arguments(e, more || o.isAwait(e) && o.callsValue(e))
 	}
+}
+
+// measured orders the operand of len, cap or range. An array keeps a call in it, since
+// its length would otherwise become a constant, and the operand go unevaluated.
+func (o *orderer) measured(e ast.Expr) ast.Expr {
+	t := o.typeOf(e)
+	if o.holding[e] && (is[*types.Array](t) || is[*types.Pointer](t)) {
+		return o.typed(call(verbatim("%s", o.rt("After")), o.expr(e, false)), t)
+	}
+	return o.expr(e, false)
 }
 
 func (o *orderer) arguments(c *ast.CallExpr, more bool) {

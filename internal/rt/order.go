@@ -8,5 +8,6 @@ func Keep[B ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 |
 	return
 }
 
-// After returns v. As an argument, a variable is read after the calls of [Keep] beside it.
+// After returns v. As its argument, a variable is read after the calls of [Keep]
+// beside it, and an array is evaluated even if only its length is wanted.
 func After[T any](v T, _ ...struct{}) T { return v }

@@ -59,12 +59,26 @@ func nilArray(await async.Await) {
 	}
 }
 
+// An await in the operand makes an array's length no constant.
+func awaitedArray(await async.Await, viaLen bool) {
+	defer func() { fmt.Println(recover()) }()
+	var grid [2][300]bool
+	fmt.Print(uint8(len(grid[id(await, 0)])), " ")
+	if viaLen {
+		fmt.Print(cap(grid[id(await, 2)]))
+	}
+	for range grid[id(await, 3)] {
+	}
+}
+
 func run(await async.Await) {
 	c := make(chan int, 1)
 	c <- 9
 	close(c)
 	generic(await, []int{1}, [2]int{2, 3}, &[2]int{4, 5}, int8(1), text("é!"), c)
 	nilArray(await)
+	awaitedArray(await, true)
+	awaitedArray(await, false)
 
 	for i, r := range "a\xff\xe4\xb8世\xed\xa0\x80\xf0\x9f\x98\x80\xef\xbf\xbd" {
 		fmt.Printf("%d:%U ", id(await, i), r)
