@@ -21,7 +21,7 @@ func (fn *function) lowerDefers() {
 	fn.lowerRecover()
 	plan := &fn.defers
 	if plan.managed {
-		plan.runner = fn.fresh("_d")
+		plan.runner = fn.fixed("_d")
 		pending := types.Type(types.Typ[types.Uint8])
 		if plan.listed {
 			pending = fn.runtimeType("DeferList")
@@ -33,7 +33,7 @@ func (fn *function) lowerDefers() {
 	} else if fn.staysWhole() || !slices.ContainsFunc(fn.results, (*variable).isShared) {
 		return
 	}
-	fn.exit = fn.fresh("_exit")
+	fn.exit = fn.fixed("_exit")
 	replaceStmts(fn.body, func(s ast.Stmt) []ast.Stmt {
 		switch s := s.(type) {
 		case *ast.ReturnStmt:

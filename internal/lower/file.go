@@ -20,6 +20,8 @@ type file struct {
 	tokens *token.File
 	scope  *types.Scope
 
+	sourceNames map[ast.Node]string // of its functions and literals, as in a traceback
+
 	numbers map[string]int
 	imports []fileImport
 	helpers map[string]string // by what follows the name
@@ -97,6 +99,7 @@ func (fn *function) writeOut() {
 	}
 	start := u.position(u.from)
 	p := printer{file: u.tokens, name: start.Filename, line: start.Line}
+	u.nameLiterals()
 	p.node(u.root)
 	p.at(u.to)
 	u.edits = append(u.edits, edit{u.from, u.to, p.out})

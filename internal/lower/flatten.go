@@ -35,13 +35,13 @@ func (fn *function) flatten() {
 	if fn.exit != "" {
 		f.label(fn.exit)
 	}
-	if !f.ended() {
+	f.dropUnusedLabels()
+	if !f.ended() || fn.exit != "" {
 		f.emit(&ast.ReturnStmt{Return: fn.body.Rbrace})
 	}
 	if fn.defers.managed { // even if none awaits: a Goexit that passes turns the stack into frames first
 		fn.states = append(fn.states, &state{number: len(fn.states), pos: fn.body.Rbrace, callee: "deferred calls", region: fn.top, label: fn.exit})
 	}
-	f.dropUnusedLabels()
 }
 
 // A region is the function's body, or the rest of a block after a type or constant
@@ -193,7 +193,7 @@ func (f *flattener) await(s ast.Stmt, c *ast.CallExpr) {
 	}
 	st := &state{number: len(f.states), pos: c.Lparen, callee: f.awaits[c], call: c, stmt: s, region: f.region}
 	st.results = rules.Signature(f.typeOf(c.Fun)).Results()
-	st.label = f.fresh("_state" + readable(number(st.number)))
+	st.label = f.fixed("_state%d", st.number)
 	f.states, f.stateOf[s] = append(f.states, st), st
 	f.emit(s)
 }

@@ -38,7 +38,7 @@ type slot struct {
 
 func (fn *function) newFrame() *frame {
 	words := strings.FieldsFunc(fn.name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	fr := &frame{function: fn, self: fn.fresh("_f"), names: map[string]bool{"Link": true, "MoveNext": true, "Site": true}}
+	fr := &frame{function: fn, self: fn.fixed("_f"), names: map[string]bool{"Link": true, "MoveNext": true, "Site": true}}
 	fr.typeName = fn.freshGlobal("_frame_" + strings.Join(words, "_"))
 	fr.typ = fr.typeName + fn.typeParamList(fn.typeParams, false)
 	if fn.sig.Results().Len() > 0 && !fr.returnsOnlyError() {
@@ -54,13 +54,16 @@ func (fn *function) newFrame() *frame {
 		fr.addField(&slot{path: "fn", t: fn.sig, text: fn.rt("Func")})
 	}
 	if len(fn.states) > 1 {
-		kind := types.Uint8
-		if len(fn.states) > 1<<8 {
-			kind = types.Uint32
-		}
-		fr.addField(fr.newSlot("state", types.Typ[kind]))
+		fr.addField(fr.newSlot("state", fr.stateType()))
 	}
 	return fr
+}
+
+func (fr *frame) stateType() *types.Basic {
+	if len(fr.states) > 1<<8 {
+		return types.Typ[types.Uint32]
+	}
+	return types.Typ[types.Uint8]
 }
 
 func resultsStruct(results []*slot) string {
@@ -165,21 +168,21 @@ func (fr *frame) write() {
 func (fr *frame) moveNext() string {
 	var b strings.Builder
 	spell := speller{unit: fr.unit}
-	zero := func(t types.Type) (name, text string) {
-		name = fr.fresh("_a")
+	zero := func(i int, t types.Type) (name, text string) {
+		name = fr.fixed("_a%d", i)
 		text, _ = spell.twin(t)
 		fmt.Fprintf(&b, "var %s %s\n", name, text)
 		return name, text
 	}
 	args, params := []string{fr.engine + ".Token()"}, []string{fr.rt("Token")}
-	for _, v := range fr.params[1:] {
-		name, text := zero(v.Type())
+	for i, v := range fr.params[1:] {
+		name, text := zero(i+1, v.Type())
 		args, params = append(args, name), append(params, text)
 	}
 	var results, slots, resultTypes []string
 	for i, v := range fr.function.results {
 		text, _ := spell.twin(v.Type())
-		results, resultTypes = append(results, fr.fresh("_r")), append(resultTypes, text)
+		results, resultTypes = append(results, fr.fixed("_r%d", i)), append(resultTypes, text)
 		slots = append(slots, fmt.Sprintf("%s.results.r%d", fr.self, i))
 	}
 
@@ -187,7 +190,7 @@ func (fr *frame) moveNext() string {
 	if fr.object != nil {
 		callee = fr.object.Name() + fr.typeParamList(fr.typeParams[fr.sig.RecvTypeParams().Len():], false)
 		if fr.receiver != nil {
-			recv, _ := zero(fr.receiver.Type())
+			recv, _ := zero(0, fr.receiver.Type())
 			callee = recv + "." + callee
 		}
 		args[0] = spell.mustSpell(fr.token.Type()) + "(" + args[0] + ")"
@@ -231,9 +234,7 @@ func (fr *frame) site() string {
 		}
 		return fmt.Sprintf("[...]%s{%s}[%s.state]", fr.predeclared(elem), strings.Join(values, ", "), fr.self)
 	}
-	dir := strings.LastIndexByte(fr.Path, '/') + 1
-	name := fr.Path[:dir] + strings.ReplaceAll(fr.Path[dir:], ".", "%2e") + "." + fr.name
-	text := fmt.Sprintf("Func: %q, File: %s, Line: %s", name, byState("string", files), byState("int", lines))
+	text := fmt.Sprintf("Func: %q, File: %s, Line: %s", fr.qualified(fr.name), byState("string", files), byState("int", lines))
 	if fr.defers.managed {
 		text += ", Defers: " + fr.predeclared("true")
 	}

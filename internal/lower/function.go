@@ -81,6 +81,7 @@ type variable struct {
 func (pkg *pkg) findFunctions() (functions []*function) {
 	initLiterals := 0
 	for _, f := range pkg.files {
+		f.sourceNames = map[ast.Node]string{}
 		for _, decl := range f.ast.Decls {
 			finder := finder{file: f}
 			if d, ok := decl.(*ast.FuncDecl); !ok {
@@ -104,6 +105,7 @@ type finder struct {
 }
 
 func (f *finder) add(fn *function) {
+	f.file.sourceNames[fn.syntax] = fn.name
 	if rules.IsAsync(fn.sig) {
 		fn.unit, fn.pos, fn.end = f.unit, fn.syntax.Pos(), fn.syntax.End()
 		fn.stackReason = f.file.keepStacks[f.file.tokens.PositionFor(fn.pos, false)]

@@ -29,7 +29,9 @@ func (fn *function) liveness() {
 			st.saved = append(st.saved, vars[i])
 		}
 	}
-	fn.graph = flow.graph
+	if fn.graph = flow.graph; fn.isLong() {
+		flow.merge()
+	}
 }
 
 // A step is a node of the control-flow graph, reduced to what it does to hoisted variables.
@@ -43,6 +45,7 @@ type flow struct {
 	*function
 	graph *cfg.CFG
 	steps [][]step         // by block
+	in    []intsets.Sparse // by block: what is live at its start
 	live  []intsets.Sparse // by state
 	atEnd []intsets.Sparse // by state: what the deferred calls pending there will read
 }
@@ -58,19 +61,19 @@ func (fn *function) analyze() *flow {
 		}
 	}
 
-	in := make([]intsets.Sparse, len(f.graph.Blocks))
+	f.in = make([]intsets.Sparse, len(f.graph.Blocks))
 	order := postorder(f.graph)
 	for changed := true; changed; {
 		changed = false
 		for _, b := range order {
 			var live intsets.Sparse
 			for _, next := range b.Succs {
-				live.UnionWith(&in[next.Index])
+				live.UnionWith(&f.in[next.Index])
 			}
 			for _, s := range slices.Backward(f.steps[b.Index]) {
 				f.undo(s, &live)
 			}
-			changed = in[b.Index].UnionWith(&live) || changed
+			changed = f.in[b.Index].UnionWith(&live) || changed
 		}
 	}
 	if exit := fn.states[len(fn.states)-1]; exit.call == nil {

@@ -38,12 +38,10 @@ func (f *flow) spill() bool {
 			return false
 		}
 		fields = append(fields, v.name+" "+v.declaration)
-		v.spilled, v.name = true, home.name+"."+v.name
-		if names[v.Var] = v.name; hasPointers(v.Type()) {
+		v.spilled = true
+		v.moveTo(home.name+"."+v.name, names)
+		if hasPointers(v.Type()) {
 			holdPointers.Insert(v.index)
-		}
-		for _, id := range v.echoes {
-			id.Name = v.name
 		}
 		return true
 	})
