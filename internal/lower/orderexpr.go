@@ -181,9 +181,27 @@ func (o *orderer) operands(e ast.Expr, more bool) {
 			e.Args[0] = o.measured(e.Args[0])
 			break
 		}
+		if method, ok := ast.Unparen(e.Fun).(*ast.SelectorExpr); ok && o.anyHolds(e.Args) && o.isDevirtualized(method.X) {
+			method.X = o.settle(o.expr(method.X, true))
+		}
 		// A func value is recorded as it is read, which must be after the arguments' calls.
 		o.arguments(e, more || o.isAwait(e) && o.callsValue(e))
 	}
+}
+
+func (o *orderer) anyHolds(list []ast.Expr) bool {
+	return slices.ContainsFunc(list, func(e ast.Expr) bool { return o.holding[e] })
+}
+
+// isDevirtualized reports whether a receiver is I(x), from which gc takes x again
+// by a type assertion that it evaluates on the spot.
+func (o *orderer) isDevirtualized(receiver ast.Expr) bool {
+	c, ok := ast.Unparen(receiver).(*ast.CallExpr)
+	if !ok || !o.info.Types[c.Fun].IsType() || !isInterface(o.typeOf(c)) || o.isInert(c.Args[0]) {
+		return false
+	}
+	from := o.typeOf(c.Args[0])
+	return !types.IsInterface(from) && (o.Instrumented || !o.isPointerShaped(from))
 }
 
 // measured orders the operand of len, cap or range. An array keeps a call in it, since
@@ -197,7 +215,7 @@ func (o *orderer) measured(e ast.Expr) ast.Expr {
 }
 
 func (o *orderer) arguments(c *ast.CallExpr, more bool) {
-	c.Fun = o.expr(c.Fun, more || slices.ContainsFunc(c.Args, func(e ast.Expr) bool { return o.holding[e] }))
+	c.Fun = o.expr(c.Fun, more || o.anyHolds(c.Args))
 	sig := rules.Signature(o.typeOf(c.Fun))
 	o.values(&c.Args, more, func(i int) types.Type {
 		switch {

@@ -22,7 +22,7 @@ var prelude string
 type Func struct {
 	Name   string
 	Source string
-	call   string // a statement that calls it and records the results
+	value  string // the function as a func(async.Await)
 }
 
 // Generate returns the function with the given seed.
@@ -30,14 +30,14 @@ func Generate(seed uint64) Func {
 	g := &generator{rand: rand.New(rand.NewPCG(seed, 0))}
 	name := fmt.Sprint("f", seed)
 	// Most are small, so that among the functions that a fault breaks, one is easy to read.
-	g.budget = pick(g, []int{1, 1, 2, 2, 3, 4, 6, 9, 14, 20})
+	g.budget = pick(g, []int{1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 8, 16})
 	g.depth = pick(g, []int{1, 2, 2, 3})
 
 	head, callee := "func "+name, name
 	g.self = name
-	switch g.rand.IntN(4) {
+	switch g.rand.IntN(8) {
 	case 0:
-		head += "[T any]"
+		head, callee = head+"[T any]", name+"[T]"
 	case 1:
 		head, callee, g.self = "func (b0 *box[T]) "+name, "new(box[T])."+name, "b0."+name
 	}
@@ -53,11 +53,7 @@ func Generate(seed uint64) Func {
 	if err != nil {
 		panic(fmt.Sprintf("randprog: seed %d: %v", seed, err))
 	}
-	call := callee + `(await, 1, "t")`
-	if results != "none" {
-		call = "returned(" + call + ")"
-	}
-	return Func{name, string(source), call}
+	return Func{name, string(source), fmt.Sprintf("%s(%s)", adapters[results], callee)}
 }
 
 // Program returns a main package that prints a line for each function: its name,
@@ -70,7 +66,7 @@ func Program(funcs []Func) []byte {
 	}
 	b.WriteString("\nfunc main() {\n")
 	for _, f := range funcs {
-		fmt.Fprintf(&b, "\ttry(%q, func(await async.Await) { %s })\n", f.Name, f.call)
+		fmt.Fprintf(&b, "\ttry(%q, %s)\n", f.Name, f.value)
 	}
 	b.WriteString("}\n")
 	return []byte(b.String())

@@ -203,6 +203,9 @@ var resultLists = map[string]string{
 	"named": "(r1 int, r2 string)",
 }
 
+// adapters name the prelude's functions that call a function with those results.
+var adapters = map[string]string{"none": "call0", "int": "call1", "pair": "call2", "boxed": "call2", "named": "call2"}
+
 // names are for variables. Besides each other, they shadow what generated code may want.
 var names = []string{
 	"a", "b", "c", "x", "y", "z", "e", "f", "_t1", "_f", "frame", "rt", "unsafe", "reflect", "state0", "世",

@@ -1,5 +1,5 @@
-// gc reads a plain variable later than other operands in a few places, and still
-// does when the variable has moved to the heap.
+// gc reads a few operands earlier or later than the others, and still
+// does when a variable among them has moved to the heap.
 package main
 
 import (
@@ -7,6 +7,12 @@ import (
 
 	"github.com/stackless-go/stackless/async"
 )
+
+type sum struct{ n int }
+
+func (s sum) plus(n uint8) int { return s.n + int(n) }
+
+type adder interface{ plus(uint8) int }
 
 func run(await async.Await) {
 	s, low, high := []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, 0, 4
@@ -18,6 +24,8 @@ func run(await async.Await) {
 	func(await async.Await) {
 		fmt.Println(s[low:wait(await, 9)], s[low:bump(9)], wait(await, 0))
 	}(await)
+
+	fmt.Println(sum{low}.plus(wait(await, 0)), adder(sum{low}).plus(wait(await, 0)))
 
 	m := map[int][]uint8{}
 	m[low] = append(m[low], bump(1))
