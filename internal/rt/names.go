@@ -90,14 +90,14 @@ func SourceName(function string) string {
 		literals.names[literal.Lowered] = literal.Source
 	}
 	literals.unread = nil
-	literal, _, _ := strings.Cut(function[strings.LastIndexByte(function, '/')+1:], "-range")
-	literal = function[:strings.LastIndexByte(function, '/')+1] + literal
-	switch source, renamed := literals.names[literal]; {
-	case !renamed:
-		return function
-	case source == "":
-		return ""
-	default:
-		return source + function[len(literal):]
+	// gc names a range-over-func body, and a literal of an inlined call, after the literal around it.
+	for end := len(function); end > 0; end = strings.LastIndexAny(function[:end], ".-") {
+		switch source, renamed := literals.names[function[:end]]; {
+		case source != "":
+			return source + function[end:]
+		case renamed && end == len(function):
+			return ""
+		}
 	}
+	return function
 }

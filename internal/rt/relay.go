@@ -25,16 +25,16 @@ const maxRelays = 1024
 // If an outer task catches the panic, its trace goes on from origin.
 //
 //go:noinline
-func Relay(value any, origin Trace, report error) { relay(value, origin, report) }
+func Relay(value any, origin *Trace, report error) { relay(value, origin, report) }
 
-func relay(value any, origin Trace, report error) {
+func relay(value any, origin *Trace, report error) {
 	var pc [1]uintptr
 	runtime.Callers(2, pc[:])
 	relays.Lock()
 	if relays.origins == nil || len(relays.origins) == maxRelays {
 		relays.origins = make(map[uintptr]*Trace)
 	}
-	relays.origins[caller.Goroutine()], relays.pc = &origin, pc[0]
+	relays.origins[caller.Goroutine()], relays.pc = origin, pc[0]
 	relays.Unlock()
 	defer panic(value)
 	panic(report)

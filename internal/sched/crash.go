@@ -7,7 +7,7 @@ import (
 )
 
 // relay panics with e's value. If that ends the program, the crash shows e's async stack first.
-func (e *PanicError) relay() { rt.Relay(e.Value, e.trace, (*crashReport)(e)) }
+func (e *PanicError) relay() { rt.Relay(e.Value, &e.trace, (*crashReport)(e)) }
 
 // A crashReport is laid out only if Go prints it, after the word "panic: ".
 type crashReport PanicError

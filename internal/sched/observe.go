@@ -113,7 +113,11 @@ func (l *Loop) notify(kind EventKind, t *Task, err error) {
 	}
 }
 
-// Delay returns, at a Running event, how long the task has been ready. That is
-// meaningless if it became so while nobody was observing. The time is kept in the
-// task's timer entry, which for a sleeper already says when it was due.
-func (t *Task) Delay() time.Duration { return time.Duration(t.Loop().Clock() - t.entry.When()) }
+// Delay returns, at a Running event, how long the task has been ready. That is known
+// only if it became so after the observing began. The time is kept in the task's
+// timer entry, which for a sleeper already says when it was due.
+func (t *Task) Delay(began time.Time) (delay time.Duration, known bool) {
+	l, since := t.Loop(), t.entry.When()
+	delay = time.Duration(l.Clock() - since)
+	return delay, delay >= 0 && since > int64(began.Sub(l.epoch))
+}

@@ -1,0 +1,93 @@
+package asyncdebug
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Handler returns a handler that may be mounted at any path; "stackless dump" looks
+// at /debug/async/ unless told otherwise. Like net/http/pprof it reveals function
+// names and source paths, so keep it away from the public.
+//
+// A browser gets a live page and other clients get [Dump], unless the query chooses:
+//
+//	?format=html             the page
+//	?format=text             Dump
+//	?format=json             DumpJSON
+//	?format=pprof            WriteProfile
+//	?format=trace&seconds=5  StartTrace, for that long (1 by default) and within 32 MiB
+//
+// With live=1, which the page sends, [MeasureDelay] is on for the next 30 seconds.
+func Handler() http.Handler { return http.HandlerFunc(serve) }
+
+const (
+	liveLease        = 30 * time.Second
+	maxTraceSeconds  = 600
+	servedTraceBytes = 32 << 20
+)
+
+func serve(w http.ResponseWriter, r *http.Request) {
+	header, query := w.Header(), r.URL.Query()
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		header.Set("Allow", "GET, HEAD")
+		http.Error(w, "asyncdebug: use GET", http.StatusMethodNotAllowed)
+		return
+	}
+	if query.Get("live") == "1" {
+		time.AfterFunc(liveLease, MeasureDelay())
+	}
+	format := query.Get("format")
+	if format == "" && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		format = "html"
+	}
+	// A write fails only when the client has gone.
+	switch format {
+	case "html":
+		header.Set("Content-Type", "text/html; charset=utf-8")
+		header.Set("Content-Security-Policy", pagePolicy())
+		_, _ = io.WriteString(w, page())
+	case "", "text":
+		header.Set("Content-Type", "text/plain; charset=utf-8")
+		_ = Dump(w)
+	case "json":
+		header.Set("Content-Type", "application/json")
+		_ = DumpJSON(w)
+	case "pprof":
+		header.Set("Content-Type", "application/octet-stream")
+		header.Set("Content-Disposition", `attachment; filename="tasks.pprof"`)
+		_ = WriteProfile(w)
+	case "trace":
+		serveTrace(w, r)
+	default:
+		http.Error(w, fmt.Sprintf("asyncdebug: unknown format %q: use html, text, json, pprof or trace", format), http.StatusBadRequest)
+	}
+}
+
+func serveTrace(w http.ResponseWriter, r *http.Request) {
+	text := cmp.Or(r.URL.Query().Get("seconds"), "1")
+	seconds, err := strconv.ParseFloat(text, 64)
+	if valid := err == nil && seconds > 0 && seconds <= maxTraceSeconds; !valid {
+		http.Error(w, fmt.Sprintf("asyncdebug: seconds=%q: give a number above 0, up to %d", text, maxTraceSeconds), http.StatusBadRequest)
+		return
+	}
+	duration := time.Duration(seconds * float64(time.Second))
+	if server, ok := r.Context().Value(http.ServerContextKey).(*http.Server); ok && server.WriteTimeout > 0 {
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(duration + server.WriteTimeout)) // if it cannot, the old one stands
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Disposition", `attachment; filename="trace.json"`)
+	stop := StartTrace(w, servedTraceBytes)
+	select {
+	case <-time.After(duration):
+	case <-r.Context().Done():
+	}
+	_ = stop()
+}
+

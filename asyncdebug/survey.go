@@ -1,0 +1,166 @@
+package asyncdebug
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/stackless-go/stackless/internal/dump"
+	"github.com/stackless-go/stackless/internal/rt"
+	"github.com/stackless-go/stackless/internal/sched"
+)
+
+const (
+	// A survey holds its loop for as long as the loop has just run without it, within these bounds.
+	minSlice, maxSlice = time.Millisecond, 10 * time.Millisecond
+	tasksPerClockRead  = 64
+
+	// stuckAfter is how long one run must last for a dump to give its loop up.
+	stuckAfter = 500 * time.Millisecond
+	// silentAfter is the same for a loop that is in its error handler, or in a very long turn.
+	silentAfter = 5 * time.Second
+
+	maxNames = 8
+)
+
+// A survey sorts one loop's tasks into classes. It does as little as it can on the
+// loop: program counters are resolved afterwards, once for each class.
+type survey struct {
+	loop       *sched.Loop
+	tracebacks *tracebacks
+
+	// Used during visits, until done.
+	walk    *sched.Walk
+	sampler rt.Sampler
+	key     []byte
+	byKey   map[string]*class
+	leaders map[*sched.Task]*class
+	paused  time.Time
+	done    bool
+
+	classes []*class // parents first
+	census  rt.Census
+	stuck   *dump.Stall
+}
+
+// A class is the tasks of one loop that look alike.
+type class struct {
+	dump.Group // without Loops and Stack
+	number     int
+	parent     *class
+	trace      rt.Trace
+	origin     sched.Origin
+}
+
+func newSurvey(l *sched.Loop, tracebacks *tracebacks) *survey {
+	return &survey{loop: l, tracebacks: tracebacks, byKey: make(map[string]*class), leaders: make(map[*sched.Task]*class)}
+}
+
+// run visits the loop until all its tasks have been seen, or it is stuck.
+func (s *survey) run() {
+	for s.paused = time.Now(); !s.done; {
+		before := s.loop.Pulse()
+		if s.loop.Visit(stuckAfter, s.step) {
+			continue
+		}
+		held := stuckAfter
+		if !s.loop.Pulse().HeldSince(before) {
+			if held = time.Since(s.paused); held < silentAfter {
+				continue
+			}
+		}
+		s.stuck = stallOf(s.loop, held)
+		if s.walk != nil {
+			s.loop.Do(sched.Func(s.walk.Close))
+		}
+		return
+	}
+}
+
+func (s *survey) step(onLoop bool) {
+	if s.walk == nil {
+		s.walk = s.loop.Walk()
+	}
+	if s.sampler.Traceback = nil; !onLoop {
+		s.sampler.Traceback = s.tracebacks.of
+	}
+	start := time.Now()
+	slice := min(max(start.Sub(s.paused), minSlice), maxSlice)
+	for n := 1; n%tasksPerClockRead != 0 || time.Since(start) < slice; n++ {
+		t, parent := s.walk.Next()
+		if s.done = t == nil; s.done {
+			s.walk.Close()
+			break
+		}
+		s.add(t, s.leaders[parent])
+	}
+	s.paused = time.Now()
+}
+
+func (s *survey) add(t *sched.Task, parent *class) {
+	if parent != nil && parent.Depth == dump.MaxDepth {
+		parent = parent.parent
+	}
+	_, running := t.Progress()
+	state := t.WaitsFor()
+	s.key = binary.AppendVarint(append(append(s.key[:0], state...), 0), int64(t.Origin()))
+	if s.key = append(s.key, 0); t.Canceled() {
+		s.key[len(s.key)-1] = 1
+	}
+	s.key = binary.AppendUvarint(s.key, uint64(parent.numberOrZero()))
+	if !running {
+		s.key = s.sampler.AppendKey(s.key, t.Frames())
+		s.census.Add(t.Frames())
+	}
+	c := s.byKey[string(s.key)]
+	if c == nil {
+		c = s.newClass(t, state, parent)
+		s.byKey[string(s.key)] = c
+	}
+	c.Count++
+	if name := t.Name(); name != "" {
+		addName(&c.Group, dump.Name{Name: name, Count: 1})
+	}
+	if t.Leads() {
+		s.leaders[t] = c
+	}
+}
+
+func (c *class) numberOrZero() int {
+	if c == nil {
+		return 0
+	}
+	return c.number
+}
+
+func (s *survey) newClass(t *sched.Task, state string, parent *class) *class {
+	c := &class{number: len(s.classes) + 1, parent: parent, origin: t.Origin()}
+	s.classes = append(s.classes, c)
+	if c.Canceled = t.Canceled(); parent != nil {
+		c.Depth = parent.Depth + 1
+	}
+	switch started, running := t.Progress(); {
+	case running: // so it is the one that asked for the dump
+		c.Status, c.trace = dump.Running, s.loop.Engine().Trace()
+		return c
+	case t.Waiting():
+		c.Status, c.WaitsFor = dump.Waiting, state
+	case started:
+		c.Status = dump.Ready
+	default:
+		c.Status = dump.NotStarted
+	}
+	c.trace = s.sampler.Trace(t.Frames())
+	return c
+}
+
+func addName(g *dump.Group, name dump.Name) {
+	switch i := slices.IndexFunc(g.Names, func(n dump.Name) bool { return n.Name == name.Name }); {
+	case i >= 0:
+		g.Names[i].Count += name.Count
+	case len(g.Names) < maxNames:
+		g.Names = append(g.Names, name)
+	default:
+		g.OtherNames += name.Count
+	}
+}
