@@ -256,7 +256,7 @@ func TestSlowResolver(t *testing.T) {
 
 func TestNetworks(t *testing.T) {
 	onEachPoller(t, func(await async.Await, r *rig) {
-		path := filepath.Join(must(os.MkdirTemp("", "net")), "s") // short enough for any system
+		path := filepath.Join(must(os.MkdirTemp("", "net")), "s") //nolint:usetesting // TempDir can be too long for a socket
 		defer func() { r.check(os.Remove(filepath.Dir(path))) }() // so Close has removed the socket
 		for _, at := range [][2]string{{"tcp", "127.0.0.1:0"}, {"tcp4", "localhost:0"}, {"tcp6", "[::1]:0"}, {"unix", path}} {
 			ln, err := asyncnet.Listen(at[0], at[1])

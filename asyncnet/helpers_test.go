@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -262,7 +263,12 @@ func TestMain(m *testing.M) {
 	}
 	// Go's poller opens descriptors once, which must not look like a leak.
 	_ = must(net.Listen("tcp", "127.0.0.1:0")).Close()
-	m.Run()
+	// A failure that no test saw is logged, and must not pass for success.
+	var logged bytes.Buffer
+	log.SetOutput(io.MultiWriter(os.Stderr, &logged))
+	if m.Run() == 0 && logged.Len() > 0 {
+		log.Fatal("FAIL: failures were logged")
+	}
 }
 
 // Some tests run this binary again as another program.
@@ -282,3 +288,6 @@ func inRole(role string, args ...string) *exec.Cmd {
 	cmd.Env = append(os.Environ(), roleVariable+"="+role, "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
+
+// mirror sends back n bytes. It hides the socket from io.CopyN, which would keep descriptors in a pool.
+func mirror(peer io.ReadWriter, n int64) { _, _ = io.CopyN(struct{ io.Writer }{peer}, peer, n) }

@@ -217,7 +217,7 @@ func TestIdleAfterLargeMessageHoldsNothing(t *testing.T) {
 	onEachPoller(t, func(await async.Await, r *rig) {
 		c, peer := r.pair(await)
 		before := heap()
-		go func() { _, _ = io.CopyN(peer, peer, 3*flood) }()
+		go mirror(peer, 3*flood)
 		r.check(c.Queue(make([]byte, 3*flood)))
 		c.Discard(len(must(c.Peek(await, 3*flood))))
 		r.check(c.Flush(await))
@@ -319,7 +319,7 @@ func TestMassDisconnectShrinks(t *testing.T) {
 		for _, c := range open {
 			_ = c.Close()
 		}
-		open = nil
+		clear(open)
 		for range 3 {
 			async.Yield(await)
 		}

@@ -49,7 +49,7 @@ func TestNoEdgeIsLost(t *testing.T) {
 			r.wantBytes(must(c.Next(await)), "x")
 		}
 		// Each of these bytes arrives about when the reader finds nothing.
-		go func() { _, _ = io.CopyN(peer, peer, 50) }()
+		go mirror(peer, 50)
 		for range 50 {
 			must(c.Write(await, []byte("y")))
 			r.wantBytes(must(c.Next(await)), "y")

@@ -3,6 +3,7 @@ package asyncnet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -147,6 +148,7 @@ func newServing(await async.Await, s *Server, ln *Listener, handle func(async.Aw
 	return run
 }
 
+// acceptAll returns nil once the listener is closed.
 func (run *serving) acceptAll(await async.Await) error {
 	for {
 		if run.slots != nil {
@@ -155,7 +157,9 @@ func (run *serving) acceptAll(await async.Await) error {
 			}
 		}
 		c, err := run.acceptPatiently(await)
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		if !run.leastLoaded().admit(c) {

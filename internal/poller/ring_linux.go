@@ -73,9 +73,9 @@ type ringParams struct {
 // A providedBuf is an entry of the buffer ring. The ring's tail overlays the last
 // field of its first entry.
 type providedBuf struct {
-	addr     uint64
-	len      uint32
-	id, tail uint16
+	addr  uint64
+	len   uint32
+	id, _ uint16
 }
 
 // A ring is one io_uring with its provided buffers. Only wait may overlap other calls.
