@@ -148,7 +148,9 @@ func BenchmarkGenerator(b *testing.B) {
 
 func BenchmarkRun(b *testing.B) {
 	for range b.N {
-		bench(b, yieldOnce)
+		if err := async.Run(yieldOnce); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
 

@@ -92,7 +92,7 @@ func TestCoroutinesHaveNoLoop(t *testing.T) {
 	} {
 		g := async.NewGenerator(func(await async.Await, _ func(async.Await, int) bool) { _ = fn(await) })
 		contains(t, panicOf(func() { g.Next() }), want+" needs an event loop", "Generator")
-		contains(t, panicOf(func() { async.NewMachine(fn).Poll(nil) }), want+" needs an event loop", "Machine")
+		contains(t, panicOf(func() { _, _ = async.NewMachine(fn).Poll(nil) }), want+" needs an event loop", "Machine")
 	}
 }
 

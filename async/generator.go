@@ -66,7 +66,7 @@ func (g *Generator[T]) Stop() {
 func (g *Generator[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
 		defer g.Stop()
-		for v, ok := g.Next(); ok && yield(v); v, ok = g.Next() { //nolint:revive // the clauses do the work
+		for v, ok := g.Next(); ok && yield(v); v, ok = g.Next() {
 		}
 	}
 }

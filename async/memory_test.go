@@ -68,6 +68,7 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 		async.Go(await, func(await async.Await) error { return echo(await, ping, pong) })
 		timer := await.Loop().AfterFunc(never, func() {})
 		var mu async.Mutex
+		cases := []async.Case{pong.RecvCase(nil), async.After(never)}
 		g := async.NewGenerator(countTo(math.MaxInt, new([]string)))
 		defer g.Stop()
 		return async.InGroup(await, func(await async.Await, group *async.Group) error {
@@ -77,6 +78,8 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 				"hand-off":    func(await async.Await) { _ = ping.Send(await, 1); _, _ = pong.Recv(await) },
 				"mutex":       func(await async.Await) { _ = mu.Lock(await); mu.Unlock() },
 				"moved timer": func(async.Await) { timer.Reset(never) },
+				"timeout":     func(await async.Await) { _ = async.Timeout(await, never, yieldOnce) },
+				"select":      func(await async.Await) { _ = ping.Send(await, 1); _, _ = async.Select(await, cases...) },
 				"nested":      func(await async.Await) { descend(await, 5, 1) },
 				"spawn":       func(await async.Await) { _ = group.Go(await, nothing); async.Yield(await) },
 				"generator":   func(async.Await) { g.Next() },
@@ -107,7 +110,7 @@ func TestParkedTasksAreSmall(t *testing.T) {
 		}
 		async.Yield(await)
 		each := (heapBytes() - before) / n
-		if t.Logf("%d bytes a task", each); each > 240 || runtime.NumGoroutine() > goroutines {
+		if t.Logf("%d bytes a task", each); each > 200 || runtime.NumGoroutine() > goroutines {
 			t.Errorf("a task takes %d bytes, and there are %d more goroutines", each, runtime.NumGoroutine()-goroutines)
 		}
 		return nil

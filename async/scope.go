@@ -14,34 +14,9 @@ import (
 // Cancellation: it reaches fn. Afterwards [Await.Err] tells an outer cancellation,
 // which stays set, from this timeout, which does not.
 func Timeout(await Await, d time.Duration, fn func(Await) error) error {
-	s := enterTimeout(await.loop(), d)
-	defer s.leave()
+	s := await.loop().EnterTimeout(d)
+	defer s.Leave()
 	return fn(await)
-}
-
-type timeoutScope struct {
-	sched.Scope
-	timer sched.Timer
-}
-
-func enterTimeout(l *sched.Loop, d time.Duration) *timeoutScope {
-	l.Require("Timeout")
-	s, deadline := new(timeoutScope), l.Now().Add(d)
-	s.Enter(l, nil)
-	s.SetDeadline(deadline)
-	if s.timer.Runner = s; d > 0 {
-		l.ArmAt(&s.timer, l.ClockAt(deadline))
-	} else {
-		s.Run()
-	}
-	return s
-}
-
-func (s *timeoutScope) Run() { s.Cancel(context.DeadlineExceeded, nil) }
-
-func (s *timeoutScope) leave() {
-	s.Loop().Disarm(&s.timer)
-	s.Close()
 }
 
 // InContext runs fn in a scope that is also canceled when ctx is, with the same
@@ -49,7 +24,7 @@ func (s *timeoutScope) leave() {
 // for other keys those that it had outside.
 //
 // Cancellation: it reaches fn, which runs even if ctx is already done.
-func InContext(await Await, ctx context.Context, fn func(Await) error) error { //nolint:revive // the token comes first
+func InContext(await Await, ctx context.Context, fn func(Await) error) error {
 	s := new(sched.Scope)
 	s.Enter(await.loop(), nil)
 	defer s.Close()

@@ -41,7 +41,7 @@ func (s *Scope) Bind(ctx context.Context) (unbind func()) {
 	if deadline, ok := ctx.Deadline(); ok {
 		s.SetDeadline(deadline)
 	}
-	env, done, inherited := s.ownEnvironment(), ctx.Done(), s.parent.context
+	env, done, inherited := s.ownEnvironment(new(environment)), ctx.Done(), s.parent.context
 	values := context.WithoutCancel(ctx)
 	if inherited != nil && done == inherited.public.Done() { // the outer scope, with more values
 		env.values = values

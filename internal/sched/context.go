@@ -79,15 +79,16 @@ func (c *scopeContext) cancel(why *cancellation) {
 
 // SetDeadline records when a scope that has just been opened will be canceled,
 // unless an outer deadline is earlier. The caller does the canceling.
-func (s *Scope) SetDeadline(deadline time.Time) {
+func (s *Scope) SetDeadline(deadline time.Time) { s.setDeadline(deadline, new(environment)) }
+
+func (s *Scope) setDeadline(deadline time.Time, room *environment) {
 	if s.env == nil || s.env.deadline.IsZero() || deadline.Before(s.env.deadline) {
-		s.ownEnvironment().deadline = deadline
+		s.ownEnvironment(room).deadline = deadline
 	}
 }
 
-// ownEnvironment replaces the inherited environment with a copy that s may change.
-func (s *Scope) ownEnvironment() *environment {
-	env := new(environment)
+// ownEnvironment replaces the inherited environment with a copy, in env, that s may change.
+func (s *Scope) ownEnvironment(env *environment) *environment {
 	if s.env != nil {
 		*env = *s.env
 	}

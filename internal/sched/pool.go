@@ -155,7 +155,7 @@ func (w *worker) setIdle(idle bool) bool {
 	p := w.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	w.idle, w.tasks = idle && len(p.jobs) == 0, w.loop.tasks
+	w.idle, w.tasks = idle && len(p.jobs) == 0 && !w.loop.inbox.pending.Load(), w.loop.tasks
 	p.closeIfDrained()
 	return len(p.jobs) == 0
 }

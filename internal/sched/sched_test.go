@@ -223,6 +223,33 @@ func TestParkProtocol(t *testing.T) {
 	}
 }
 
+// hint is a Source whose readiness is always false.
+type hint struct{ claim Claim }
+
+func (*hint) Try(*Loop) (bool, error)              { return false, nil }
+func (h *hint) Enroll(_ *Loop, c Claim) Enrollment { h.claim = c; return h }
+func (*hint) Withdraw(*Loop, bool) error           { return ErrSpurious }
+
+func TestSelectSeesACancellationBehindAFalseHint(t *testing.T) {
+	l, _ := newLoop()
+	var source hint
+	var got error
+	l.Root().Go(func(tok rt.Token) error {
+		_, got = Select(tok, []Case{CaseOf(&source)})
+		return nil
+	}, 0)
+	runTask(t, l, func(rt.Token) error {
+		if source.claim.Win() {
+			source.claim.Task().Wake()
+		}
+		l.Close()
+		return nil
+	})
+	if !errors.Is(got, context.Canceled) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestHoldsAndEndOfTurn(t *testing.T) {
 	l, io := newLoop()
 	var log []string

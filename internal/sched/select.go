@@ -69,7 +69,8 @@ func (c Claim) Meets(other Claim) bool {
 // A selection's outcome is set once: to a case's index, or to withdrawn.
 type selection struct {
 	ReturnsError
-	outcome atomic.Int32
+	outcome  atomic.Int32
+	enrolled []Enrollment // by case; only the loop touches it
 }
 
 const (
@@ -89,11 +90,6 @@ func Select[C ~struct {
 	timed  bool
 }](tok rt.Token, cases []C) (int, error) {
 	l := Of(tok)
-	if !l.Proceed() {
-		if err := Checkpoint(tok); err != nil {
-			return -1, err
-		}
-	}
 	timed, deadline := -1, int64(-1)
 	for i, c := range cases {
 		if c := Case(c); c.timed && (timed < 0 || c.after < Case(cases[timed]).after) {
@@ -101,6 +97,11 @@ func Select[C ~struct {
 		}
 	}
 	for {
+		if !l.Proceed() {
+			if err := Checkpoint(tok); err != nil {
+				return -1, err
+			}
+		}
 		first := l.pick(len(cases))
 		for n := range cases {
 			i := (first + n) % len(cases)
@@ -119,13 +120,15 @@ func Select[C ~struct {
 			deadline = timer.After(l.Clock(), int64(after))
 		}
 
-		s, enrolled, complete := new(selection), make([]Enrollment, len(cases)), true
+		s, complete := SparesOf[selection](l).Get(), true
 		s.outcome.Store(undecided)
 		for i := 0; i < len(cases) && complete; i++ {
+			var e Enrollment
 			if source := Case(cases[i]).source; source != nil {
-				enrolled[i] = source.Enroll(l, Claim{l.Current(), s, int32(i)})
-				complete = enrolled[i] != nil
+				e = source.Enroll(l, Claim{l.Current(), s, int32(i)})
+				complete = e != nil
 			}
+			s.enrolled = append(s.enrolled, e)
 		}
 		var aborted error
 		if complete || !s.decide(withdrawn) { // a winner's wake must be awaited
@@ -136,7 +139,7 @@ func Select[C ~struct {
 			}
 			aborted = rt.SuspendErr(tok)
 		}
-		switch winner, err := s.withdraw(l, enrolled); {
+		switch winner, err := s.withdraw(l); {
 		case err == ErrSpurious: //nolint:errorlint // never wrapped
 		case winner >= 0:
 			return winner, err
@@ -148,9 +151,10 @@ func Select[C ~struct {
 	}
 }
 
-func (s *selection) withdraw(l *Loop, enrolled []Enrollment) (winner int, err error) {
+// withdraw ends every enrollment, after which the selection can be reused.
+func (s *selection) withdraw(l *Loop) (winner int, err error) {
 	winner = int(s.outcome.Load())
-	for i, e := range enrolled {
+	for i, e := range s.enrolled {
 		if e == nil {
 			continue
 		}
@@ -158,6 +162,9 @@ func (s *selection) withdraw(l *Loop, enrolled []Enrollment) (winner int, err er
 			err = result
 		}
 	}
+	clear(s.enrolled)
+	s.enrolled = s.enrolled[:0]
+	SparesOf[selection](l).Put(s)
 	return winner, err
 }
 

@@ -45,7 +45,7 @@ func (l *Loop) Now() time.Time {
 
 // ClockAt converts t to the loop's clock, from any goroutine.
 func (l *Loop) ClockAt(t time.Time) int64 {
-	if hasMonotonic := t != t.Round(0); !hasMonotonic { //nolint:staticcheck // == is what sees the reading
+	if hasMonotonic := t != t.Round(0); !hasMonotonic {
 		return timer.After(l.Clock(), int64(t.Sub(l.Now())))
 	}
 	return max(int64(t.Sub(l.epoch)), 0)
