@@ -8,9 +8,13 @@ import (
 	"github.com/stackless-go/stackless/internal/tooltest"
 )
 
-func TestEveryPassShowsFormattedGo(t *testing.T) {
+func TestPassesShowFormattedGo(t *testing.T) {
 	tooltest.PlainOnly(t)
-	for _, pass := range lower.Passes {
+	passes := []lower.Pass{"order", "emit"}
+	if tooltest.Full() {
+		passes = lower.Passes
+	}
+	for _, pass := range passes {
 		machines, err := Load(Query{Patterns: []string{tooltest.ModulePath + "/examples/echo"}, Pass: pass})
 		if err != nil || len(machines) == 0 {
 			t.Fatalf("%s: %d functions, %v", pass, len(machines), err)

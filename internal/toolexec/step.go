@@ -29,7 +29,7 @@ func Step(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	tool, args := append(wrapper, args[1]), args[2:]
+	tool, args := slices.Concat(wrapper, args[1:2]), args[2:]
 	switch strings.TrimSuffix(filepath.Base(tool[len(tool)-1]), ".exe") {
 	case "asm":
 		// Without the flag, a lowered stamp would be cached as the plain one.
