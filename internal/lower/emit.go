@@ -7,10 +7,10 @@ import (
 
 // emit adds the frame, and the code that suspends and resumes:
 //
-//	if _e.Entered() { _f = (*_frame)(_e.Resumed()); n = _f.n; goto _state0 }
+//	if _e.Entered() { if _e.Resuming() { _f = (*_frame)(_e.Frame()); n = _f.n; goto _state0 } }
 //	…
 //	async.Yield(await)
-//	if _e.Suspending() { if _f == nil { _f = rt.New[_frame](_e) }; _f.n = n; _e.Push(_f, &_f.Link); return }
+//	if _e.Suspending() { if _f == nil { _f = rt.New[_frame](_e) }; _f.n = n; _e.Push(&_f.Link); return }
 //	_state0:
 func (fn *function) emit() {
 	e := emitter{function: fn, saveLabels: map[string]string{}, got: fn.fixed("_got")}
@@ -87,14 +87,10 @@ func (e *emitter) prologue() []ast.Stmt {
 		entered.Body.List = append(entered.Body.List, verbatimStmt("%s = %s.Offered()", e.offer.name, e.engine))
 	}
 	if len(e.states) == 0 {
-		entered.Body.List = append(entered.Body.List, verbatimStmt("%s.Resumed()", e.engine))
+		entered.Body.List = append(entered.Body.List, verbatimStmt("%s.Resuming()", e.engine))
 	} else {
-		resumed := ifThen(verbatim("!(%s)", e.isNil(e.frame.self)), e.dispatch(e.top)...)
-		resumed.Init = verbatimStmt("%s = (*%s)(%s.Resumed())", e.frame.self, e.frame.typ, e.engine)
-		if !e.redeclares("nil") {
-			resumed.Cond = verbatim("%s != nil", e.frame.self)
-		}
-		entered.Body.List = append(entered.Body.List, resumed)
+		resume := append([]ast.Stmt{verbatimStmt("%s = (*%s)(%s.Frame())", e.frame.self, e.frame.typ, e.engine)}, e.dispatch(e.top)...)
+		entered.Body.List = append(entered.Body.List, ifThen(verbatim("%s.Resuming()", e.engine), resume...))
 	}
 	if out = append(out, entered); e.callee != "" {
 		out = append(out, verbatimStmt("%s = %s.Callee()", e.callee, e.engine))

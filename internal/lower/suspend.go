@@ -61,7 +61,7 @@ func (e *emitter) leave() (out []ast.Stmt) {
 }
 
 func (e *emitter) push() ast.Stmt {
-	return verbatimStmt("%s.Push(%s, &%[2]s.Link)", e.engine, e.frame.self)
+	return verbatimStmt("%s.Push(&%s.Link)", e.engine, e.frame.self)
 }
 
 func (e *emitter) epilogue() []ast.Stmt {

@@ -85,7 +85,8 @@ func (d *Defers) drain(e *Engine, next func()) {
 		d.phase = interrupted
 		if u != nil {
 			f := &unwindFrame{unwind: u}
-			e.Push(f, &f.Link)
+			f.methods = methodsOf(f)
+			e.Push(&f.Link)
 		}
 	case u == nil:
 	case e.stack == nil:

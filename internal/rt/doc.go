@@ -7,9 +7,9 @@
 // A function is async if its first parameter is async.Await or [Token]. Lowering
 // keeps its name and signature, and adds a [Frame] type for it.
 //
-//  1. Entry. The function first asks [Engine.Entered]. If that is true it calls
-//     [Engine.Resumed]; a frame there means "go on from the frame's state", and
-//     the arguments are zero.
+//  1. Entry. The function first asks [Engine.Entered]. If that is true it asks
+//     [Engine.Resuming], and if so goes on from the state of [Engine.Frame]. Its
+//     arguments are then zero.
 //  2. Suspension. After each await it asks [Engine.Suspending]. If that is true
 //     the results of the await are meaningless: it saves what is live, calls
 //     [Engine.Push] and returns. An activation makes one frame, with [New], the

@@ -95,23 +95,22 @@ func (e *Engine) Task() *Task { return e.task }
 // Entered reports whether this entry to a function is more than an ordinary call.
 func (e *Engine) Entered() bool { return e.entry != called }
 
-// Resumed returns the frame to go on from, or nil if the function is being
-// entered as a deferred call.
-func (e *Engine) Resumed() unsafe.Pointer {
+// Resuming ends such an entry, and reports whether it is a resumption rather than a
+// deferred call. It is apart from Entered so that an ordinary call makes one test.
+func (e *Engine) Resuming() bool {
 	how := e.entry
 	e.entry = called
-	if how != resumed {
-		return nil
-	}
-	return unsafe.Pointer(e.task.top)
+	return how == resumed
 }
+
+// Frame returns the frame that is being resumed.
+func (e *Engine) Frame() unsafe.Pointer { return unsafe.Pointer(e.task.top) }
 
 // Suspending reports whether the await that has just returned did not finish.
 func (e *Engine) Suspending() bool { return e.signal != none }
 
-// Push adds f, whose link is l, to the chain as the caller of the frame pushed before.
-func (e *Engine) Push(f Frame, l *Link) {
-	l.methods = methodsOf(f)
+// Push adds a frame from [New] to the chain, as the caller of the one pushed before.
+func (e *Engine) Push(l *Link) {
 	*e.link = l
 	e.link = &l.caller
 }

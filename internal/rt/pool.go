@@ -6,73 +6,73 @@ import "unsafe"
 const spareBytes = 256 << 10
 
 // A framePool keeps finished frames by type, in an open-addressed table that is
-// at most half full. Keying on the type covers generic frames without any
-// registration.
+// at most a quarter full. Keying on the method table covers generic frames
+// without any registration.
 type framePool struct {
 	lists []freeList // a power of two long, or empty
 	used  int
 }
 
 type freeList struct {
-	key  typeKey
+	key  methodTable
 	head *Link
 	room int
 }
 
 // New returns a frame of type F whose pointers are all nil.
-func New[F any](e *Engine) *F {
-	if f := e.frames.get(keyOf((*F)(nil)), unsafe.Sizeof(*new(F))); f != nil {
+func New[F any, P interface {
+	*F
+	Frame
+}](e *Engine) *F {
+	key := methodsOf(P(nil))
+	if list := e.frames.find(key); list == nil {
+		e.frames.add(key, unsafe.Sizeof(*new(F)))
+	} else if f := list.head; f != nil {
+		list.head, f.caller = f.caller, nil
+		list.room++
 		return (*F)(unsafe.Pointer(f))
 	}
-	return new(F)
-}
-
-// find returns the list for key, or the empty one where it belongs.
-func (p *framePool) find(key typeKey) *freeList {
-	for i := key.hash(); ; i++ {
-		if list := &p.lists[i&uint(len(p.lists)-1)]; list.key == key || list.key == 0 {
-			return list
-		}
-	}
-}
-
-func (p *framePool) get(key typeKey, size uintptr) *Link {
-	if p.used == 0 {
-		p.add(key, size)
-		return nil
-	}
-	list := p.find(key)
-	if list.head == nil {
-		if list.key == 0 {
-			p.add(key, size)
-		}
-		return nil
-	}
-	f := list.head
-	list.head, f.caller = f.caller, nil
-	list.room++
+	f := new(F)
+	(*Link)(unsafe.Pointer(f)).methods = key
 	return f
 }
 
-func (p *framePool) put(f *Link) {
-	if p.used == 0 {
-		return
+// find returns the list for key, or nil.
+func (p *framePool) find(key methodTable) *freeList {
+	for i, mask := key.hash(), uint(len(p.lists)-1); len(p.lists) > 0; i++ {
+		if list := &p.lists[i&mask]; list.key == key {
+			return list
+		} else if list.key == 0 {
+			break
+		}
 	}
-	if list := p.find(keyOf(f.frame())); list.room > 0 {
+	return nil
+}
+
+func (p *framePool) put(f *Link) {
+	if list := p.find(f.methods); list != nil && list.room > 0 {
 		list.head, f.caller = f, list.head
 		list.room--
 	}
 }
 
-func (p *framePool) add(key typeKey, size uintptr) {
-	if p.used++; 2*p.used > len(p.lists) {
+func (p *framePool) add(key methodTable, size uintptr) {
+	if p.used++; 4*p.used > len(p.lists) {
 		old := p.lists
-		p.lists = make([]freeList, max(4, 2*len(old)))
+		p.lists = make([]freeList, max(8, 2*len(old)))
 		for _, list := range old {
 			if list.key != 0 {
-				*p.find(list.key) = list
+				p.insert(list)
 			}
 		}
 	}
-	*p.find(key) = freeList{key: key, room: int(spareBytes/size) + 1}
+	p.insert(freeList{key: key, room: int(spareBytes/size) + 1})
+}
+
+func (p *framePool) insert(list freeList) {
+	i, mask := list.key.hash(), uint(len(p.lists)-1)
+	for p.lists[i&mask].key != 0 {
+		i++
+	}
+	p.lists[i&mask] = list
 }

@@ -34,7 +34,7 @@ func (s *Sampler) AppendKey(key []byte, t *Task) []byte {
 	}
 	for depth := 0; f != nil && depth <= traceDepth; f = f.caller {
 		if line := f.frame().Site().Line; line != 0 {
-			key = binary.LittleEndian.AppendUint64(key, uint64(keyOf(f.frame())))
+			key = binary.LittleEndian.AppendUint64(key, uint64(f.methods))
 			key = binary.LittleEndian.AppendUint64(key, uint64(line))
 			depth++
 		}
@@ -60,7 +60,7 @@ func (s *Sampler) split(t *Task) (pcs []uintptr, printed []Site, below *Link) {
 }
 
 // A Census counts frames by type. The zero value is empty.
-type Census struct{ byType map[typeKey]*FrameCount }
+type Census struct{ byType map[methodTable]*FrameCount }
 
 // A FrameCount is the live frames of one type.
 type FrameCount struct {
@@ -71,13 +71,13 @@ type FrameCount struct {
 // Add counts all the frames of t, however deep.
 func (c *Census) Add(t *Task) {
 	if c.byType == nil {
-		c.byType = make(map[typeKey]*FrameCount)
+		c.byType = make(map[methodTable]*FrameCount)
 	}
 	for f := t.top; f != nil; f = f.caller {
-		n := c.byType[keyOf(f.frame())]
+		n := c.byType[f.methods]
 		if n == nil {
 			n = &FrameCount{Func: f.frame().Site().Func, Size: int(reflect.TypeOf(f.frame()).Elem().Size())}
-			c.byType[keyOf(f.frame())] = n
+			c.byType[f.methods] = n
 		}
 		n.Count++
 	}

@@ -10,7 +10,7 @@ type interfaceWords struct{ typ, data unsafe.Pointer }
 
 func wordsOf(v any) interfaceWords { return *(*interfaceWords)(unsafe.Pointer(&v)) }
 
-// A methodTable is the first word of a Frame. It is never freed or moved.
+// A methodTable is the first word of a Frame. It identifies the frame's type, and is never freed or moved.
 type methodTable uintptr
 
 type frameWords struct {
@@ -25,12 +25,7 @@ func methodsOf(f Frame) methodTable { return *(*methodTable)(unsafe.Pointer(&f))
 //go:norace
 func (l *Link) frame() Frame { return *(*Frame)(unsafe.Pointer(&frameWords{l.methods, l})) }
 
-// A typeKey identifies a type. Types that the compiler made never move.
-type typeKey uintptr
-
-func keyOf(v any) typeKey { return typeKey(wordsOf(v).typ) }
-
-func (k typeKey) hash() uint { return uint(uint32(k) * 0x9e3779b1 >> 16) }
+func (t methodTable) hash() uint { return uint(uint32(t) * 0x9e3779b1 >> 16) }
 
 // MainOf converts a func(async.Await) error without wrapping it.
 func MainOf[A ~struct{ engine *Engine }](fn func(A) error) Main {

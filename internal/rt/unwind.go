@@ -60,7 +60,7 @@ func inGoexit() bool {
 }
 
 // Offered returns the panic that the function being entered may recover. It is
-// asked before [Engine.Resumed].
+// asked before [Engine.Resuming].
 func (e *Engine) Offered() *Unwind {
 	if e.entry == deferred {
 		return e.offer
