@@ -58,8 +58,11 @@ func (l *Loop) dispatch(t *Task) {
 	case starting:
 		main := *t.main()
 		*t.main() = nil
+		l.observe(Running, t)
 		if l.admit(t); l.engine.Start(&t.frames, main) {
 			l.retire(t)
+		} else {
+			l.observe(Suspended, t)
 		}
 		l.doing = scheduling
 		return
