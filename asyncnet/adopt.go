@@ -26,7 +26,7 @@ func Adopt(await async.Await, c net.Conn, unread []byte) (*Conn, error) {
 		return nil, &net.OpError{Op: "adopt", Net: networkOf(c), Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
 	}
 	conn.in = conn.in.Appended(unread)
-	if err := conn.settle(loopOf(await), "adopt"); err != nil {
+	if err := conn.settle(token(await).loop(), "adopt"); err != nil {
 		return nil, err
 	}
 	return conn, nil

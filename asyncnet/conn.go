@@ -66,7 +66,10 @@ type otherStream struct {
 	pipe   *pipeEnd // at the bottom of stream, if one is
 }
 
-func loopOf(await async.Await) *sched.Loop { return sched.Of(rt.Token(await)) }
+// A token is an Await as a receiver. As a first parameter, it would make each call an await.
+type token async.Await
+
+func (t token) loop() *sched.Loop { return sched.Of(rt.Token(t)) }
 
 func (c *Conn) stream() poller.Stream {
 	if c.other != nil {

@@ -45,25 +45,28 @@ func ReadFull(await async.Await, r Reader, p []byte) (int, error) {
 // there for the next read.
 func Copy(await async.Await, dst Writer, src Reader) (written int64, err error) {
 	if c, ok := src.(*Conn); ok {
-		written, err = copyLent(await, dst, c)
-	} else {
-		written, err = copyThrough(await, dst, src, make([]byte, buffer.Chunk/2))
+		return copyLent(await, dst, c)
 	}
+	return copyThrough(await, dst, src, make([]byte, buffer.Chunk/2))
+}
+
+func unlessEOF(err error) error {
 	if err == io.EOF { //nolint:errorlint // as in package io
-		return written, nil
+		return nil
 	}
-	return written, err
+	return err
 }
 
 func copyLent(await async.Await, dst Writer, src *Conn) (written int64, err error) {
 	for {
 		p, err := src.Next(await)
 		if err != nil {
-			return written, err
+			return written, unlessEOF(err)
 		}
+		size := len(p)
 		n, err := writeAll(await, dst, p)
 		if written += int64(n); err != nil {
-			src.in.Restore(len(p) - n)
+			src.in.Restore(size - n)
 			return written, err
 		}
 	}
@@ -79,7 +82,7 @@ func copyThrough(await async.Await, dst Writer, src Reader, p []byte) (written i
 			}
 		}
 	}
-	return written, err
+	return written, unlessEOF(err)
 }
 
 func writeAll(await async.Await, dst Writer, p []byte) (int, error) {

@@ -77,7 +77,7 @@ func connectOnce(await async.Await, from *origin, to netip.AddrPort) (*Conn, err
 		return nil, err
 	}
 	c.fd.Established()
-	if err := c.settle(loopOf(await), "dial"); err != nil {
+	if err := c.settle(token(await).loop(), "dial"); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -86,7 +86,7 @@ func connectOnce(await async.Await, from *origin, to netip.AddrPort) (*Conn, err
 // dialOnGoroutine does not use async.Blocking, whose goroutines are too few for
 // calls that may each take minutes.
 func dialOnGoroutine(await async.Await, network, address string) (net.Conn, error) {
-	d := &dialing{loop: loopOf(await)}
+	d := &dialing{loop: token(await).loop()}
 	d.loop.Require("A socket")
 	var ctx context.Context
 	ctx, d.cancel = context.WithCancel(context.WithoutCancel(await.Context()))

@@ -27,7 +27,7 @@ func (s *Spy) Wait(timeout time.Duration) []poller.Event {
 
 // InstallSpy must be called before the loop's first I/O.
 func InstallSpy(await async.Await) (*Spy, error) {
-	h, err := hubOf(loopOf(await))
+	h, err := hubOf(token(await).loop())
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func InstallSpy(await async.Await) (*Spy, error) {
 }
 
 // Watched returns how many connections the loop watches.
-func Watched(await async.Await) int { return loopOf(await).IO().(*hub).Conns() }
+func Watched(await async.Await) int { return token(await).loop().IO().(*hub).Conns() }
 
 // Inject reports events that did not happen.
 func (c *Conn) Inject(events poller.Events) { c.notify(events) }
@@ -68,7 +68,7 @@ func (c *Conn) Finish(await async.Await) { c.finish(await) }
 
 // Replacer returns a function that adopts f without a task, for use in Spy.AfterWait.
 func Replacer(await async.Await, f *os.File) (func() *Conn, error) {
-	c, l := &Conn{origin: pipeOrigin}, loopOf(await)
+	c, l := &Conn{origin: pipeOrigin}, token(await).loop()
 	return func() *Conn {
 		if err := c.settle(l, "adopt"); err != nil {
 			panic(err)
@@ -83,4 +83,4 @@ func (c *Conn) InSlotOf(old *Conn) bool {
 }
 
 // Rewatch gives c a new token.
-func (c *Conn) Rewatch(await async.Await) error { return c.settle(loopOf(await), "rewatch") }
+func (c *Conn) Rewatch(await async.Await) error { return c.settle(token(await).loop(), "rewatch") }

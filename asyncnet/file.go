@@ -32,7 +32,7 @@ func adoptFile(await async.Await, f io.ReadWriteCloser, name string, class polle
 	if err := c.take(f, class); err != nil {
 		return nil, &net.OpError{Op: "adopt", Net: "file", Addr: addr, Err: err}
 	}
-	if err := c.settle(loopOf(await), "adopt"); err != nil {
+	if err := c.settle(token(await).loop(), "adopt"); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -113,7 +113,7 @@ func (ln *Listener) Accept(await async.Await) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.settle(loopOf(await), "accept"); err != nil {
+	if err := c.settle(token(await).loop(), "accept"); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -127,7 +127,7 @@ func (ln *Listener) accept(await async.Await) (*Conn, error) {
 	}
 	defer ln.turn.Unlock()
 	for ; err == nil; err = ln.core.awaitInput(await) {
-		if c, err := ln.tryAccept(loopOf(await)); !poller.Blocked(err) {
+		if c, err := ln.tryAccept(token(await).loop()); !poller.Blocked(err) {
 			return c, err
 		}
 	}

@@ -21,7 +21,7 @@ const maxPeek = 64 << 20
 //
 // Cancellation: an error means that no input was taken.
 func (c *Conn) Next(await async.Await) ([]byte, error) {
-	if !loopOf(await).Proceed() {
+	if !token(await).loop().Proceed() {
 		return c.nextAfterCheckpoint(await)
 	}
 	return c.next(await)
@@ -36,7 +36,7 @@ func (c *Conn) nextAfterCheckpoint(await async.Await) ([]byte, error) {
 
 // next waits without a frame, since that is where most connections spend their lives.
 func (c *Conn) next(await async.Await) ([]byte, error) {
-	l := loopOf(await)
+	l := token(await).loop()
 	data, err := c.takeAll(l, l.Current())
 	if !poller.Blocked(err) {
 		return data, err
@@ -82,9 +82,7 @@ func (w *nextWait) Finish(l *sched.Loop, err error) bool {
 // deliver makes v and err the results of the wait that is being finished.
 func deliver[T any](l *sched.Loop, v T, err error) {
 	// The task takes the results before the loop does anything else, so one will do.
-	spares := sched.SparesOf[rt.Pair[T, error]](l)
-	results := spares.Get()
-	spares.Put(results)
+	results := sched.Local[rt.Pair[T, error]](l)
 	results.First, results.Second = v, err
 	rt.Deliver(l.Engine(), results)
 }
@@ -143,7 +141,7 @@ func (c *Conn) receive(p []byte) (int, error) {
 // awaitMore waits until c.in has grown, or an empty datagram has come.
 func (c *Conn) awaitMore(await async.Await) error {
 	for {
-		l := loopOf(await)
+		l := token(await).loop()
 		if err := c.fill(l, l.Current()); !poller.Blocked(err) {
 			return err
 		}
@@ -162,7 +160,7 @@ func (c *Conn) awaitMore(await async.Await) error {
 func (c *Conn) Read(await async.Await, p []byte) (int, error) {
 	err := begin(await)
 	for ; err == nil; err = c.awaitInput(await) {
-		if n, err := c.readInto(loopOf(await), p); !poller.Blocked(err) {
+		if n, err := c.readInto(token(await).loop(), p); !poller.Blocked(err) {
 			return n, err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 // begin checks for cancellation, and yields if the task has run for long.
 func begin(await async.Await) error {
-	if loopOf(await).Proceed() {
+	if token(await).loop().Proceed() {
 		return nil
 	}
 	return sched.Checkpoint(rt.Token(await))

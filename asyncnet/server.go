@@ -98,7 +98,7 @@ func (s *Server) track(ln *Listener, delta int) (shutdown bool) {
 }
 
 func (s *Server) serve(await async.Await, ln *Listener, handle func(async.Await, *Conn) error, from sched.Origin) error {
-	run := newServing(await, s, ln, handle, from)
+	run := newServing(token(await).loop(), s, ln, handle, from)
 	var err error
 	if !s.track(ln, +1) {
 		// Accepting may be paused, and would then not notice Close.
@@ -131,8 +131,7 @@ type serving struct {
 	finished      async.Event
 }
 
-func newServing(await async.Await, s *Server, ln *Listener, handle func(async.Await, *Conn) error, from sched.Origin) *serving {
-	here := loopOf(await)
+func newServing(here *sched.Loop, s *Server, ln *Listener, handle func(async.Await, *Conn) error, from sched.Origin) *serving {
 	run := &serving{server: s, ln: ln, handle: handle, values: here.Current().Scope().Values(), from: from}
 	run.unfinished.Store(1)
 	if s.MaxConns > 0 {
@@ -176,7 +175,7 @@ func (run *serving) acceptPatiently(await async.Await) (*Conn, error) {
 		if err == nil || !poller.Exhausted(err) {
 			return c, err
 		}
-		run.reportExhaustion(loopOf(await), err)
+		run.reportExhaustion(token(await).loop(), err)
 		if err := async.Sleep(await, pause); err != nil {
 			return nil, err
 		}

@@ -100,15 +100,15 @@ func (s *shard) cancel() {
 // serveConn's frame lasts as long as the connection, so it holds nothing else.
 func serveConn(await async.Await, c *Conn) error {
 	defer func() { c.origin.shard.ended = c }()
-	c.mu.Lock()
-	err := c.opError("accept", c.moveTo(loopOf(await)))
-	c.mu.Unlock()
-	if err != nil {
+	if err := c.settle(token(await).loop(), "accept"); err != nil {
 		return err
 	}
-	err = c.origin.shard.handle(await, c)
+	return finishAfter(await, c, c.origin.shard.handle(await, c))
+}
+
+func finishAfter(await async.Await, c *Conn, outcome error) error {
 	c.finish(await)
-	return err
+	return outcome
 }
 
 // TaskEnded implements [sched.Owner].

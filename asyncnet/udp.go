@@ -60,7 +60,7 @@ func (c *Conn) sendDatagram(p []byte, to *netip.AddrPort) error {
 // Cancellation: no datagram was taken.
 func (u *UDPConn) ReadFrom(await async.Await, p []byte) (n int, from netip.AddrPort, err error) {
 	for err = begin(await); err == nil; err = u.core.awaitInput(await) {
-		if n, from, err := u.tryRead(loopOf(await), p); !poller.Blocked(err) {
+		if n, from, err := u.tryRead(token(await).loop(), p); !poller.Blocked(err) {
 			return n, from, err
 		}
 	}

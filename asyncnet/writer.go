@@ -67,7 +67,7 @@ func (j *job) op() string {
 
 // perform does j in its turn, and returns how many of its bytes were taken.
 func (c *Conn) perform(await async.Await, j job) (int, error) {
-	if !loopOf(await).Proceed() {
+	if !token(await).loop().Proceed() {
 		return c.performAfterCheckpoint(await, j)
 	}
 	return c.performNow(await, j)
@@ -81,7 +81,7 @@ func (c *Conn) performAfterCheckpoint(await async.Await, j job) (int, error) {
 }
 
 func (c *Conn) performNow(await async.Await, j job) (int, error) {
-	l := loopOf(await)
+	l := token(await).loop()
 	w, n, err := c.start(l, j)
 	if w == nil {
 		return n, err
