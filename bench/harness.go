@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/stackless-go/stackless/bench/internal/proc"
 	"github.com/stackless-go/stackless/bench/internal/report"
 )
 
@@ -20,6 +23,21 @@ type harness struct {
 	recipes map[string]recipe
 	cores   []int
 	log     *log.Logger
+}
+
+func newHarness(o options, progress io.Writer) (*harness, error) {
+	if _, err := os.Stat("programs/load"); err != nil {
+		return nil, errors.New("run this in the bench directory, as go run -C bench . does")
+	}
+	cores, err := proc.Cores()
+	if err != nil {
+		return nil, err
+	}
+	h := &harness{options: o, recipes: recipes(o.out), cores: cores, log: log.New(progress, "", 0)}
+	if len(cores) == 1 {
+		h.log.Print("There is one core, so clients share it with servers and nothing can scale.")
+	}
+	return h, os.MkdirAll(o.out, 0o777)
 }
 
 func (h *harness) serverCore() []int { return h.cores[:1] }
@@ -60,7 +78,7 @@ func (h *harness) plan() []workload {
 func (h *harness) build(ctx context.Context, plan []workload) error {
 	built := map[string]bool{}
 	for _, w := range plan {
-		for _, name := range append([]string{"load", "redis"}, w.programs...) {
+		for _, name := range slices.Concat(w.tools, w.programs) {
 			if built[name] {
 				continue
 			}

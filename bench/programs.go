@@ -79,9 +79,9 @@ func recipes(out string) map[string]recipe {
 		return recipe{
 			dotnet.with("build", "programs/dotnet", "--verbosity", "quiet", "--configuration", "Release",
 				"--disable-build-servers", "--artifacts-path", dir, fmt.Sprint("-p:RuntimeAsync=", runtimeAsync == 1)),
-			// On one core the JIT would wait ten times longer to optimize, and outlast the warm-up.
+			// The JIT would otherwise pause before each tier, and seem to have finished.
 			dotnet.with(filepath.Join(dir, "bin", "peer", "release", "peer.dll")).in("DOTNET_EnableDiagnostics=0",
-				"DOTNET_TC_DelaySingleProcMultiplier=1", fmt.Sprint("DOTNET_RuntimeAsync=", runtimeAsync)),
+				"DOTNET_TC_CallCountingDelayMs=0", fmt.Sprint("DOTNET_RuntimeAsync=", runtimeAsync)),
 		}
 	}
 	return map[string]recipe{

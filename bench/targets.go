@@ -22,6 +22,7 @@ var targets = []report.Target{
 	{Label: "park: bytes, to C#", Figure: figure("park", "bytes"), Against: bestCSharp, Must: 0.75},
 	{Label: "park: bytes, to goroutines", Figure: figure("park", "bytes"), Against: toGoroutines, Must: 0.1},
 	{Label: "park: bytes", Figure: figure("park", "bytes"), Must: 400, Goal: 160},
+	{Label: "park: goroutines", Figure: figure("park", "goroutines"), Must: 19},
 	{Label: "idle: bytes, to gnet", Figure: figure("idle", "bytes"), Against: toGnet, Must: 1},
 	{Label: "idle: bytes", Figure: figure("idle", "bytes"), Must: 600, Goal: 300},
 	{Label: "idle: CPU µs a second", Figure: figure("idle", "cpu-us"), Must: 100},

@@ -14,8 +14,9 @@ import (
 type workload struct {
 	name      string
 	programs  []string
-	maxRounds int    // if it is slow and steady; zero is no limit
-	needs     string // a tool that may not be installed
+	tools     []string // other recipes that it uses
+	maxRounds int      // if it is slow and steady; zero is no limit
+	needs     string   // a tool that may not be installed
 	run       func(trial) (figures, error)
 }
 
@@ -25,6 +26,9 @@ var (
 	goServers    = []string{stackless, goroutines, gnet}
 	goPrograms   = []string{stackless, goroutines}
 	onlyOurs     = []string{stackless}
+
+	loadTool  = []string{"load"}
+	redisTool = []string{"redis"}
 )
 
 // workloads are described in docs/performance.md.
@@ -42,16 +46,16 @@ var workloads = []workload{
 	{name: "park10m", programs: onlyOurs, maxRounds: 3, run: many("park", 1e7)},
 	{name: "arm", programs: goPrograms, maxRounds: 3, run: many("arm", 1e6)},
 	{name: "arm10m", programs: onlyOurs, maxRounds: 3, run: many("arm", 1e7)},
-	{name: "echo", programs: echoPrograms, run: served("echo", "echo", 100)},
-	{name: "echo1000", programs: echoPrograms, maxRounds: 3, run: served("echo", "echo", 1000)},
-	{name: "idle", programs: echoPrograms, maxRounds: 3, run: served("echo", "idle", 15_000)},
-	{name: "latency", programs: without(echoPrograms, tokioLean), maxRounds: 3, run: served("echo", "latency", 15_000)},
-	{name: "tls", programs: goPrograms, maxRounds: 1, run: served("echo-tls", "idle-tls", 3000)},
-	{name: "redis", programs: goServers, needs: "redis-benchmark", run: redis(60_000, 1)},
-	{name: "pipeline", programs: goServers, needs: "redis-benchmark", run: redis(640_000, 16)},
-	{name: "broadcast", programs: goServers, maxRounds: 3, run: broadcast},
+	{name: "echo", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 100)},
+	{name: "echo1000", programs: echoPrograms, maxRounds: 3, tools: loadTool, run: served("echo", "echo", 1000)},
+	{name: "idle", programs: echoPrograms, maxRounds: 3, tools: loadTool, run: served("echo", "idle", 15_000)},
+	{name: "latency", programs: without(echoPrograms, tokioLean), maxRounds: 3, tools: loadTool, run: served("echo", "latency", 15_000)},
+	{name: "tls", programs: goPrograms, maxRounds: 1, tools: loadTool, run: served("echo-tls", "idle-tls", 3000)},
+	{name: "redis", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(60_000, 1)},
+	{name: "pipeline", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(640_000, 16)},
+	{name: "broadcast", programs: goServers, maxRounds: 3, tools: []string{"load", "redis"}, run: broadcast},
 	{name: "pool", programs: goPrograms, maxRounds: 3, run: speedup(uneven)},
-	{name: "cores", programs: goServers, maxRounds: 3, run: speedup(busyServer)},
+	{name: "cores", programs: goServers, maxRounds: 3, tools: loadTool, run: speedup(busyServer)},
 	{name: "build", programs: onlyOurs, maxRounds: 1, run: buildCost},
 }
 
@@ -118,9 +122,10 @@ func busyServer(t trial, cores []int) (figures, error) {
 
 var buildRatio = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s.*\s(\S+) ratio`)
 
-// buildCost runs the benchmarks of the stackless command.
+// buildCost runs the benchmarks of the stackless command, which take their own medians.
 func buildCost(t trial) (figures, error) {
-	output, err := commandOf("go", "test", "-C", "..", "./internal/toolexec", "-run", "^$", "-bench", ".", "-benchtime", "3x").output(t.ctx)
+	output, err := commandOf("go", "test", "-C", "..", "./internal/toolexec", "-run", "^$", "-bench", ".",
+		"-benchtime", strconv.Itoa(t.rounds)+"x").output(t.ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -43,13 +43,14 @@ type Footprint struct {
 func StartFootprint() Footprint { return Footprint{rss: settledRSS(), cpu: cpu()} }
 
 // Report is called once all n are waiting. It reports the CPU time and the memory
-// of each, and the time that one more garbage collection takes.
+// of each, the time that one more garbage collection takes, and the goroutines.
 func (f Footprint) Report(n int) {
 	Report("ns", float64(cpu()-f.cpu)/float64(n))
 	Report("bytes", float64(settledRSS()-f.rss)/float64(n))
 	start := cpu()
 	runtime.GC()
 	Report("gc-ms", (cpu()-start).Seconds()*1e3)
+	Report("goroutines", float64(runtime.NumGoroutine()))
 }
 
 func settledRSS() int {

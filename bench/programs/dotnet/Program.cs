@@ -1,5 +1,6 @@
 // The workloads on C# async/await, all on one thread. Package peer describes the command line.
 
+using System.Runtime;
 using System.Runtime.CompilerServices;
 using System.Threading.Channels;
 
@@ -63,7 +64,7 @@ static class Program
     static TimeSpan Cpu => Environment.CpuUsage.TotalTime;
 
     // Reports the CPU time of one operation, where run(n) performs n of them. It measures as
-    // the Go programs do in package peer, after short calls that let the JIT reach its last tier.
+    // the Go programs do in package peer, after short calls until the JIT has nothing left to do.
     static void Measure(TimeSpan time, Func<int, Task> run)
     {
         TimeSpan Timed(int batches)
@@ -72,7 +73,11 @@ static class Program
             loop.Run(run(batches * Batch));
             return Cpu - start;
         }
-        for (var start = Cpu; Cpu - start < 2 * time;) Timed(10);
+        for (long compiled = -1; compiled != JitInfo.GetCompiledMethodCount();)
+        {
+            compiled = JitInfo.GetCompiledMethodCount();
+            for (var start = Cpu; Cpu - start < time / 2;) Timed(1);
+        }
         var (batches, took) = (1, Timed(1));
         while (took < time / 4) took = Timed(batches *= 2);
         batches = 1 + (int)Math.Min(batches * (time / took), int.MaxValue / Batch - 1);

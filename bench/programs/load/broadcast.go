@@ -14,11 +14,12 @@ import (
 func broadcast(s server, conns int, d time.Duration) {
 	buf := make([]byte, 256)
 	subscribers := make([]socket, conns)
-	for i := range subscribers {
+	overlap(conns, func(i int) {
 		subscribers[i] = s.dial()
 		subscribers[i].write(array("SUBSCRIBE", "news"))
+	}, func(i int) {
 		subscribers[i].expect(buf, []byte("*3\r\n$9\r\nsubscribe\r\n$4\r\nnews\r\n:1\r\n"))
-	}
+	})
 	publisher := s.dial()
 	publish := func(number int) {
 		text := fmt.Sprintf("%0*d", messageSize, number)

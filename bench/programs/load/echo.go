@@ -31,16 +31,10 @@ func (s server) newClient() *client {
 // clients opens n connections, with one round trip each to show that they were accepted.
 func (s server) clients(n int) []*client {
 	clients := make([]*client, n)
-	const window = 100 // less than any server's backlog
-	for i := range n + window {
-		if i < n {
-			clients[i] = s.newClient()
-			clients[i].send()
-		}
-		if i >= window {
-			clients[i-window].finish()
-		}
-	}
+	overlap(n, func(i int) {
+		clients[i] = s.newClient()
+		clients[i].send()
+	}, func(i int) { clients[i].finish() })
 	return clients
 }
 

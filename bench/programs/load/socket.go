@@ -38,6 +38,20 @@ func (s server) dial() socket {
 	return socket(fd)
 }
 
+// overlap starts n connections and finishes each a little later, so that the client
+// seldom waits and the server's backlog never overflows.
+func overlap(n int, start, finish func(i int)) {
+	const window = 100
+	for i := range n + window {
+		if i < n {
+			start(i)
+		}
+		if i >= window {
+			finish(i - window)
+		}
+	}
+}
+
 func (s socket) close() { peer.Check(unix.Close(int(s))) }
 
 func (s socket) write(p []byte) {

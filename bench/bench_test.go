@@ -1,0 +1,167 @@
+//go:build linux
+
+package main
+
+import (
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stackless-go/stackless/bench/internal/proc"
+	"github.com/stackless-go/stackless/bench/internal/report"
+)
+
+func newTestHarness(t *testing.T, args ...string) *harness {
+	t.Helper()
+	o, err := parseOptions(append(args, "-out", t.TempDir()), t.Output())
+	if err != nil {
+		t.Fatal(err)
+	}
+	h, err := newHarness(o, t.Output())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+// TestQuickRun runs every workload on the Go programs, and checks that each figure
+// that a table or a target names is one that they print.
+func TestQuickRun(t *testing.T) {
+	h := newTestHarness(t, "-quick", "-peers", "goroutines,gnet")
+	h.workloads = without(h.workloads, "build") // it has no small size
+	plan := h.plan()
+	if err := h.build(t.Context(), plan); err != nil {
+		t.Fatal(err)
+	}
+	results, err := h.measure(t.Context(), plan)
+	if err != nil {
+		t.Fatal(err)
+	}
+	named := slices.Clone(charted)
+	for _, row := range allRows() {
+		named = append(named, row.Figure)
+	}
+	for _, target := range targets {
+		if named = append(named, target.Figure); target.Base != (report.Figure{}) {
+			named = append(named, target.Base)
+		}
+	}
+	for _, f := range named {
+		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == f.Workload }) {
+			t.Errorf("there is no workload for %v", f)
+		}
+		for _, w := range plan {
+			for _, program := range w.programs {
+				if w.name == f.Workload && len(results[f][program]) != 1 {
+					t.Errorf("%s has the samples %v for %v, want one", program, results[f][program], f)
+				}
+			}
+		}
+	}
+	if setup := h.setup(t.Context(), plan); !strings.Contains(setup, "| go1.") {
+		t.Errorf("the setup lacks the Go version:\n%s", setup)
+	}
+}
+
+func TestTurnsAndFailures(t *testing.T) {
+	h := newTestHarness(t, "-rounds", "3")
+	var order []string
+	record := func(t trial) (figures, error) {
+		if order = append(order, t.program); t.program == "c" {
+			return nil, io.ErrUnexpectedEOF
+		}
+		return figures{"ns": float64(len(order))}, nil
+	}
+	results, err := h.measure(t.Context(), []workload{
+		{name: "turns", programs: []string{"a", "b", "c"}, run: record},
+		{name: "slow", programs: []string{"s"}, maxRounds: 1, run: record},
+	})
+	if got := strings.Join(order, ""); got != "abcsbcacab" {
+		t.Errorf("the order was %s", got)
+	}
+	if err == nil || !strings.Contains(err.Error(), "turns on c") {
+		t.Errorf("got %v, want the failure of c", err)
+	}
+	if got := results[figure("turns", "ns")]["a"]; !slices.Equal(got, report.Samples{1, 7, 9}) {
+		t.Errorf("a has the samples %v", got)
+	}
+}
+
+func TestMissingToolsAreLeftOut(t *testing.T) {
+	h := newTestHarness(t, "-workloads", "yield,redis")
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "go"), nil, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir)
+	var said strings.Builder
+	h.log = log.New(&said, "", 0)
+	if plan := h.plan(); len(plan) != 1 || !slices.Equal(plan[0].programs, []string{stackless, goroutines, plain}) {
+		t.Errorf("the plan is %v", plan)
+	}
+	for _, tool := range []string{"cargo", "dotnet", "redis-benchmark"} {
+		if strings.Count(said.String(), tool) != 1 {
+			t.Errorf("want one line about %s, got:\n%s", tool, &said)
+		}
+	}
+}
+
+func TestServerThatDoesNotStart(t *testing.T) {
+	h := newTestHarness(t)
+	_, err := trial{harness: h, ctx: t.Context()}.against(h.serverCore(), commandOf("sh", "-c", "echo no room >&2; exit 3"),
+		func(server) (figures, error) {
+			t.Error("load was sent")
+			return nil, nil
+		})
+	if err == nil || !strings.Contains(err.Error(), "\nno room") {
+		t.Errorf("got %v, want what the server said", err)
+	}
+}
+
+func TestProgramsAreConfinedToTheirCore(t *testing.T) {
+	h := newTestHarness(t)
+	output, err := trial{harness: h, ctx: t.Context()}.runOn(h.clientCore(), commandOf("nproc"))
+	if err != nil || output != "1\n" {
+		t.Errorf("nproc gave %q, %v", output, err)
+	}
+	if cores, err := proc.Cores(); err != nil || !slices.Equal(cores, h.cores) {
+		t.Errorf("the harness is left with the cores %v, %v", cores, err)
+	}
+}
+
+func TestBadArguments(t *testing.T) {
+	for args, want := range map[string]string{
+		"-workloads yeild":    `there is no "yeild"`,
+		"-workloads ,":        "at least one",
+		"-peers java":         "goroutines,gnet",
+		"-rounds 0":           "at least 1",
+		"yield":               "-workloads",
+		"-update -peers gnet": "a whole run",
+		"-update -quick":      "a whole run",
+	} {
+		var said strings.Builder
+		err := run(t.Context(), strings.Fields(args), io.Discard, &said)
+		if err == nil || !strings.Contains(said.String()+err.Error(), want) {
+			t.Errorf("%s: got %v and %q, want %q", args, err, &said, want)
+		}
+	}
+}
+
+func TestPageHasAPlaceForEveryTable(t *testing.T) {
+	page, err := os.ReadFile(pagePath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := report.Fill(string(page), sections(nil, "")); err != nil {
+		t.Error(err)
+	}
+	for _, name := range slices.Concat(newTestHarness(t).workloads, allPrograms) {
+		if !strings.Contains(string(page), "`"+name+"`") {
+			t.Errorf("the page does not describe %s", name)
+		}
+	}
+}
