@@ -215,7 +215,11 @@ func (o *orderer) measured(e ast.Expr) ast.Expr {
 }
 
 func (o *orderer) arguments(c *ast.CallExpr, more bool) {
-	c.Fun = o.expr(c.Fun, more || o.anyHolds(c.Args))
+	if callee := o.dynamicCallee(c); callee != nil && o.callsOrReceives(*callee) { // gc then finishes it first
+		*callee = o.settle(o.expr(*callee, true))
+	} else {
+		c.Fun = o.expr(c.Fun, more || o.anyHolds(c.Args))
+	}
 	sig := rules.Signature(o.typeOf(c.Fun))
 	o.values(&c.Args, more, func(i int) types.Type {
 		switch {
@@ -231,6 +235,36 @@ func (o *orderer) arguments(c *ast.CallExpr, more bool) {
 		}
 		return sig.Params().At(i).Type()
 	})
+}
+
+// dynamicCallee returns the func value or the interface through which c calls, or nil.
+func (o *orderer) dynamicCallee(c *ast.CallExpr) *ast.Expr {
+	if o.callsValue(c) && !o.isInert(c.Fun) {
+		return &c.Fun
+	}
+	method, _ := ast.Unparen(c.Fun).(*ast.SelectorExpr)
+	if sel := o.info.Selections[method]; sel != nil && sel.Kind() == types.MethodVal && !isTypeParam(sel.Recv()) &&
+		types.IsInterface(sel.Obj().(*types.Func).Signature().Recv().Type()) {
+		return &method.X
+	}
+	return nil
+}
+
+// callsOrReceives reports whether e has a receive or a call, other than of new, in it.
+func (o *orderer) callsOrReceives(e ast.Expr) (found bool) {
+	inspectOwn(e, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.CallExpr:
+			if o.isInert(n) {
+				return false
+			}
+			found = found || !o.info.Types[n.Fun].IsType() && o.builtin(n) != "new"
+		case *ast.UnaryExpr:
+			found = found || n.Op == token.ARROW
+		}
+		return !found
+	})
+	return found
 }
 
 func (o *orderer) shortCircuit(e *ast.BinaryExpr) ast.Expr {

@@ -41,7 +41,7 @@ var kinds = []kind{
 			"$rec.Peek($int)", "$rec.Get(await, $int)", "$recptr.Peek($int)", "$recptr.Get(await, $int)",
 			"$place:rec.Add($int)", "$place:rec.Set(await, $int)", "$recptr.Set(await, $int)",
 			"$outer.Get(await, $int)", "$outer.Add($int)", "$place:outer.Swap(await, $int)", "$place:box.Swap(await, $int)",
-			"$doer.Peek($int)", "$doer.Get(await, $int)", "rec.Peek($rec, $int)",
+			"$doer.Peek($int)", "struct{ doer }{$doer}.Peek($int)", "$doer.Get(await, $int)", "rec.Peek($rec, $int)",
 		},
 		places: []string{
 			"$slice[$int&1]", "$place:array[$int&1]", "(*$ptr)", "$place:rec.n", "$place:rec.a[$int&1]",
@@ -132,12 +132,12 @@ var kinds = []kind{
 	{
 		name: "doer", spelling: "doer", global: "gDoer",
 		leaves: []string{"doer(rec{n: 6})"},
-		values: []string{"doer($rec)", "doer($recptr)", "any($recptr).(doer)"},
+		values: []string{"doer($rec)", "doer($recptr)", "any($recptr).(doer)", "[]doer{gDoer, gRec}[$int&1]", "struct{ doer }{$doer}.doer"},
 	},
 	{
 		name: "func", spelling: "func(int) int", global: "gFunc",
 		leaves: []string{"inline[int]"},
-		values: []string{"$rec.Peek", "$place:rec.Add", "$doer.Peek", "$plain:int"},
+		values: []string{"$rec.Peek", "$place:rec.Add", "$doer.Peek", "$plain:int", "[]func(int) int{gFunc, inline}[$int&1]"},
 	},
 	{
 		name: "binary", spelling: "func(int, int) int", global: "gBinary",

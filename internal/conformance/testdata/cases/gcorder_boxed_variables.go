@@ -27,6 +27,11 @@ func run(await async.Await) {
 
 	fmt.Println(sum{low}.plus(wait(await, 0)), adder(sum{low}).plus(wait(await, 0)))
 
+	// A func value or an interface is finished first if there is a call in it.
+	fns, adders := []func(uint8) int{sum{0}.plus, sum{1}.plus}, []adder{sum{0}, sum{1}}
+	fmt.Println(fns[low%2](wait(await, 0)), fns[low%len(fns)](wait(await, 0)), fns[(int(wait(await, 0))+low)%2](bump(0)))
+	fmt.Println(adders[low%2].plus(wait(await, 0)), adders[low%len(adders)].plus(wait(await, 0)))
+
 	m := map[int][]uint8{}
 	m[low] = append(m[low], bump(1))
 	m[high] = append(m[high], wait(await, 2))
