@@ -11,10 +11,7 @@ import (
 	"github.com/stackless-go/stackless/bench/internal/peer"
 )
 
-var (
-	parked sync.WaitGroup
-	sink   int
-)
+var parked sync.WaitGroup
 
 func park(p peer.Params) {
 	footprint := peer.StartFootprint()
@@ -29,7 +26,7 @@ func park(p peer.Params) {
 //go:noinline
 func outer(a int) {
 	r := inner(a + 1)
-	sink += a + r
+	peer.Expect(r, a+1)
 }
 
 //go:noinline

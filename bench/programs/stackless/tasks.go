@@ -10,7 +10,7 @@ import (
 	"github.com/stackless-go/stackless/bench/internal/peer"
 )
 
-var parked, sink int
+var parked int
 
 func park(await async.Await, p peer.Params) error {
 	footprint := peer.StartFootprint()
@@ -28,7 +28,7 @@ func park(await async.Await, p peer.Params) error {
 //go:noinline
 func outer(await async.Await, a int) error {
 	r, err := inner(await, a+1)
-	sink += a + r
+	peer.Expect(r, a+1)
 	return err
 }
 
