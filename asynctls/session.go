@@ -2,7 +2,6 @@ package asynctls
 
 import (
 	"crypto/tls"
-	"errors"
 	"io"
 	"net"
 	"time"
@@ -69,13 +68,11 @@ func (s *session) gather() error {
 		if s.ended != nil {
 			return s.ended
 		}
-		switch err := s.wire.refill(&s.input); {
-		case poller.Blocked(err):
+		if err := s.wire.refill(&s.input); poller.Blocked(err) {
 			return err
-		case errors.Is(err, io.EOF) && s.input.held.Len() > 0:
-			s.ended = io.ErrUnexpectedEOF
-		default:
-			s.ended = err
+		} else if err != nil {
+			// Only by seeing half a record can crypto/tls tell truncation from an ordinary end.
+			s.ended, s.input.rest = err, s.input.held.Len()
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ const (
 	// batchSize is how many bytes of replies are gathered for one call of Queue.
 	batchSize = 64 << 10
 
-	// MaxQueued is the most that a [Client] is ever asked to hold.
+	// MaxQueued is a limit for a [Client] that leaves room for the reply to any one request.
 	MaxQueued = maxBehind + batchSize + 4*resp.MaxRequest
 )
 

@@ -1,0 +1,204 @@
+package asynctls_test
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/asyncnet"
+	"github.com/stackless-go/stackless/asynctls"
+	"github.com/stackless-go/stackless/internal/poller"
+	"github.com/stackless-go/stackless/internal/testcert"
+)
+
+const (
+	// patience bounds what should take no time, on however loaded a machine.
+	patience = time.Minute
+	// moment is spent where a test wants nothing to happen.
+	moment = 5 * time.Millisecond
+	// socketBuffer is fixed, so that a flood is more than a connection holds.
+	socketBuffer = 128 << 10
+	flood        = 2 << 20
+)
+
+// A rig is a test on one poller with one version of TLS.
+type rig struct {
+	*testing.T
+	server, client *tls.Config
+	limits         *asynctls.Handshaker
+}
+
+func everywhere(t *testing.T, test func(async.Await, *rig)) {
+	t.Helper()
+	onEachPoller(t, tls.VersionTLS12, test)
+	onEachPoller(t, tls.VersionTLS13, test)
+}
+
+func onEachPoller(t *testing.T, version uint16, test func(async.Await, *rig)) {
+	t.Helper()
+	for _, kind := range poller.Kinds {
+		t.Run(tls.VersionName(version)+"/"+string(kind), func(t *testing.T) {
+			t.Setenv(poller.Variable, string(kind))
+			r := &rig{T: t, server: testcert.Server(), client: testcert.Client(), limits: &asynctls.Handshaker{Timeout: patience}}
+			r.server.MaxVersion, r.client.MaxVersion = version, version
+			t.Cleanup(expectGoroutines(t, runtime.NumGoroutine()))
+			r.check(async.Run(func(await async.Await) error {
+				return async.Timeout(await, patience, func(await async.Await) error {
+					test(await, r)
+					return await.Err()
+				})
+			}))
+		})
+	}
+}
+
+func expectGoroutines(t *testing.T, want int) func() {
+	return func() {
+		for start := time.Now(); runtime.NumGoroutine() > want && !t.Failed(); time.Sleep(time.Millisecond) {
+			if time.Since(start) > patience/4 {
+				t.Errorf("%d goroutines are left; there were %d", runtime.NumGoroutine(), want)
+			}
+		}
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func (r *rig) check(err error) { r.Helper(); r.wantErr(err, nil) }
+
+func (r *rig) wantErr(err, want error) {
+	r.Helper()
+	if !errors.Is(err, want) {
+		r.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
+func (r *rig) wantErrText(err error, want string) {
+	r.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		r.Fatalf("got error %v, want one with %q", err, want)
+	}
+}
+
+func (r *rig) want(got []byte, want string) {
+	r.Helper()
+	if string(got) != want {
+		r.Fatalf("got %d bytes %.30q, want %d bytes %.30q", len(got), got, len(want), want)
+	}
+}
+
+// expect reads text from c.
+func (r *rig) expect(await async.Await, c *asyncnet.Conn, text string) {
+	r.Helper()
+	got := make([]byte, len(text))
+	r.check(errOf(asyncnet.ReadFull(await, c, got)))
+	r.want(got, text)
+}
+
+// A valve is the peer's socket. While it is shut, it keeps what is written.
+type valve struct {
+	*net.TCPConn
+	shut bool
+	kept []byte
+}
+
+func (v *valve) Write(p []byte) (int, error) {
+	if !v.shut {
+		return v.TCPConn.Write(p)
+	}
+	v.kept = append(v.kept, p...)
+	return len(p), nil
+}
+
+// release sends the first n bytes that were kept.
+func (v *valve) release(n int) {
+	must(v.TCPConn.Write(v.kept[:n]))
+	v.kept = v.kept[n:]
+}
+
+func (v *valve) releaseAll() { v.release(len(v.kept)) }
+
+// A peer is the other end of a connection, on package net and crypto/tls.
+type peer struct {
+	*tls.Conn
+	socket *valve
+}
+
+func (p peer) say(text string) { must(p.Write([]byte(text))) }
+
+// sockets returns the two ends of a TCP connection.
+func (r *rig) sockets(await async.Await) (*asyncnet.Conn, *valve) {
+	ln := must(asyncnet.Listen("tcp", "127.0.0.1:0"))
+	far := must(net.Dial("tcp", ln.Addr().String())).(*net.TCPConn)
+	c := must(ln.Accept(await))
+	r.Cleanup(func() { _, _ = c.Close(), far.Close() })
+	r.check(errors.Join(ln.Close(), c.SetWriteBuffer(socketBuffer), far.SetReadBuffer(socketBuffer), far.SetDeadline(time.Now().Add(patience))))
+	return c, &valve{TCPConn: far}
+}
+
+// accepting starts the server's side of a handshake.
+func (r *rig) accepting(await async.Await, c *asyncnet.Conn) *async.Task[*asyncnet.Conn] {
+	return async.Spawn(await, func(await async.Await) (*asyncnet.Conn, error) { return r.limits.Server(await, c, r.server) })
+}
+
+// connecting starts the handshake of a client on package crypto/tls.
+func (r *rig) connecting(await async.Await, socket net.Conn) *async.Task[*tls.Conn] {
+	client := tls.Client(socket, r.client)
+	return aside(await, func() (*tls.Conn, error) { return client, client.Handshake() })
+}
+
+// established returns the server's end of a connection, and the client.
+func (r *rig) established(await async.Await) (*asyncnet.Conn, peer) {
+	c, socket := r.sockets(await)
+	client := r.connecting(await, socket)
+	c = must(r.limits.Server(await, c, r.server))
+	return c, peer{must(client.Await(await)), socket}
+}
+
+// exchange checks that bytes pass both ways.
+func (r *rig) exchange(await async.Await, c *asyncnet.Conn, far io.ReadWriter) {
+	r.Helper()
+	must(far.Write([]byte("ping")))
+	r.expect(await, c, "ping")
+	must(c.Write(await, []byte("pong")))
+	r.want(must(hearing(await, io.LimitReader(far, 4)).Await(await)), "pong")
+}
+
+// aside runs blocking code beside the loop.
+func aside[T any](await async.Await, f func() (T, error)) *async.Task[T] {
+	return async.Spawn(await, func(await async.Await) (v T, err error) {
+		err = async.Blocking(await, func(context.Context) error {
+			v, err = f()
+			return err
+		})
+		return v, err
+	})
+}
+
+func hearing(await async.Await, from io.Reader) *async.Task[[]byte] {
+	return aside(await, func() ([]byte, error) { return io.ReadAll(from) })
+}
+
+// noise returns bytes in which a gap, a repeat or a swap would show.
+func noise(size int) []byte {
+	p := make([]byte, size)
+	must(rand.NewChaCha8([32]byte{}).Read(p))
+	return p
+}
+
+func echo(await async.Await, c *asyncnet.Conn) error { return errOf(asyncnet.Copy(await, c, c)) }

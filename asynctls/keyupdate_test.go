@@ -1,0 +1,117 @@
+package asynctls_test
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/binary"
+	"encoding/hex"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/asyncnet"
+)
+
+// crypto/tls never begins a key update, so these tests write TLS 1.3 records themselves,
+// as RFC 8446 describes in sections 4.6.3, 5.2 and 7. The last byte is the content type.
+const (
+	updateRequest = "\x18\x00\x00\x01\x01\x16"
+	updateReply   = "\x18\x00\x00\x01\x00\x16"
+	dataType      = "\x17"
+)
+
+// A direction is the state of the records that one side sends.
+type direction struct {
+	secret   []byte
+	sequence uint64
+}
+
+func (d *direction) expand(label string, size int) []byte {
+	label = "tls13 " + label
+	return must(hkdf.Expand(sha256.New, d.secret, string([]byte{0, byte(size), byte(len(label))})+label+"\x00", size))
+}
+
+func (d *direction) update() { *d = direction{secret: d.expand("traffic upd", sha256.Size)} }
+
+func (d *direction) next() (aead cipher.AEAD, nonce []byte) {
+	nonce = d.expand("iv", 12)
+	binary.BigEndian.PutUint64(nonce[4:], binary.BigEndian.Uint64(nonce[4:])^d.sequence)
+	d.sequence++
+	return must(cipher.NewGCM(must(aes.NewCipher(d.expand("key", 16))))), nonce
+}
+
+func (d *direction) seal(content string) []byte {
+	aead, nonce := d.next()
+	header := binary.BigEndian.AppendUint16([]byte{0x17, 3, 3}, uint16(len(content)+aead.Overhead()))
+	return aead.Seal(slices.Clone(header), nonce, []byte(content), header)
+}
+
+func (d *direction) open(await async.Await, from io.Reader) string {
+	read := func(await async.Await, n int64) []byte {
+		return must(hearing(await, io.LimitReader(from, n)).Await(await))
+	}
+	header := read(await, 5)
+	aead, nonce := d.next()
+	return string(must(aead.Open(nil, nonce, read(await, int64(binary.BigEndian.Uint16(header[3:]))), header)))
+}
+
+// exposed is established for a client that goes on without crypto/tls.
+func (r *rig) exposed(await async.Await) (c *asyncnet.Conn, socket *valve, sending, receiving *direction) {
+	var log strings.Builder
+	r.client.KeyLogWriter, r.server.SessionTicketsDisabled = &log, true
+	c, far := r.established(await)
+	if far.ConnectionState().CipherSuite != tls.TLS_AES_128_GCM_SHA256 {
+		r.Skip("this processor has no AES")
+	}
+	from := func(side string) *direction {
+		match := regexp.MustCompile(side + `_TRAFFIC_SECRET_0 \w+ (\w+)`).FindStringSubmatch(log.String())
+		return &direction{secret: must(hex.DecodeString(match[1]))}
+	}
+	return c, far.socket, from("CLIENT"), from("SERVER")
+}
+
+func TestKeyUpdateIsAnsweredWithNoWrite(t *testing.T) {
+	onEachPoller(t, tls.VersionTLS13, func(await async.Await, r *rig) {
+		c, socket, sending, receiving := r.exposed(await)
+		read := async.Spawn(await, c.Next)
+		must(socket.Write(sending.seal(updateRequest[:2] + "\x16"))) // one message in two records
+		r.check(async.Sleep(await, moment))
+		must(socket.Write(sending.seal(updateRequest[2:])))
+		r.want([]byte(receiving.open(await, socket)), updateReply)
+
+		sending.update()
+		must(socket.Write(sending.seal("new" + dataType)))
+		r.want(must(read.Await(await)), "new")
+	})
+}
+
+func TestKeyUpdateKeepsItsPlaceInAFullSocket(t *testing.T) {
+	onEachPoller(t, tls.VersionTLS13, func(await async.Await, r *rig) {
+		c, socket, sending, receiving := r.exposed(await)
+		data := noise(flood)
+		taken := r.stall(await, c, data)
+		must(socket.Write(sending.seal(updateRequest)))
+		sending.update()
+		must(socket.Write(sending.seal("new" + dataType)))
+		r.expect(await, c, "new")
+		r.check(c.Queue([]byte("after")))
+
+		var got []byte
+		for {
+			content := receiving.open(await, socket)
+			if content == updateReply {
+				break
+			}
+			got = append(got, strings.TrimSuffix(content, dataType)...)
+		}
+		r.want(got, string(data[:taken]))
+		receiving.update()
+		r.want([]byte(receiving.open(await, socket)), "after"+dataType)
+	})
+}
