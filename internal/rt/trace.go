@@ -77,13 +77,12 @@ func (t Trace) Sites() []Site {
 	return sites
 }
 
-// Stacked returns the part of Sites for which a waiting task holds a coroutine
-// stack, and whether it holds one.
-func (t Trace) Stacked() (sites []Site, holds bool) {
-	if !t.waiting || t.pcs == nil && t.printed == nil {
-		return nil, false
+// Stacked returns the part of Sites for which a waiting task holds a coroutine stack.
+func (t Trace) Stacked() []Site {
+	if !t.waiting {
+		return nil
 	}
-	return userSites(t.machineSites(), false), true
+	return userSites(t.machineSites(), false)
 }
 
 // machineSites returns the task's activations on the machine stack, under their names in the source.
@@ -95,6 +94,9 @@ func (t Trace) machineSites() (sites []Site) {
 	for _, site := range native {
 		if entersTask(site) {
 			return sites
+		}
+		if site.Func == module+"internal/rt.pause" { // above it is the switch of coroutines
+			sites = nil
 		}
 		if site.Func = SourceName(site.Func); site.Func != "" && site.File != GeneratedFile {
 			sites = append(sites, site)
