@@ -7,12 +7,14 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/stackless-go/stackless/internal/rules"
 )
 
 func (c *checker) checkDropped() {
 	for cur := range c.root.Preorder((*ast.CallExpr)(nil)) {
 		call := cur.Node().(*ast.CallExpr)
-		if typeName(c.TypesInfo.TypeOf(call)) != "stackless/async.Task" || !isDiscarded(outside(cur)) {
+		if !isDiscarded(outside(cur)) || rules.Callee(c.TypesInfo, call) == nil || typeName(c.TypesInfo.TypeOf(call)) != "stackless/async.Task" {
 			continue
 		}
 		cure := "await it"

@@ -5,57 +5,11 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+
+	"github.com/stackless-go/stackless/internal/rules"
 )
 
-// under returns t's underlying type or, for a type parameter, that of the first
-// type that satisfies it. Where Go allows an operation on a type parameter, all
-// its types agree in what matters to that operation.
-func under(t types.Type) types.Type {
-	if param, ok := types.Unalias(t).(*types.TypeParam); ok {
-		if terms := termsOf(param.Constraint()); len(terms) > 0 {
-			return terms[0]
-		}
-	}
-	return t.Underlying()
-}
-
-// termsOf returns the underlying types that a constraint admits, or nil if it admits any.
-func termsOf(constraint types.Type) (terms []types.Type) {
-	switch t := constraint.Underlying().(type) {
-	case *types.Union:
-		for term := range t.Terms() {
-			admitted := termsOf(term.Type())
-			if admitted == nil {
-				return nil
-			}
-			terms = append(terms, admitted...)
-		}
-	case *types.Interface:
-		for embedded := range t.EmbeddedTypes() {
-			admitted := termsOf(embedded)
-			if terms == nil {
-				terms = admitted
-			} else if admitted != nil {
-				terms = intersect(terms, admitted)
-			}
-		}
-	default:
-		terms = []types.Type{t}
-	}
-	return terms
-}
-
-func intersect(a, b []types.Type) []types.Type {
-	both := []types.Type{}
-	for _, x := range a {
-		for _, y := range b {
-			if types.Identical(x, y) {
-				both = append(both, x)
-			}
-		}
-	}
-	return both
-}
+func under(t types.Type) types.Type { return rules.Core(t) }
 
 func is[T types.Type](t types.Type) bool {
 	_, ok := under(t).(T)

@@ -5,6 +5,8 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+
+	"github.com/stackless-go/stackless/internal/rules"
 )
 
 func (fn *function) findVariables() {
@@ -153,7 +155,7 @@ func (fn *function) rootOf(e ast.Expr) *variable {
 func (fn *function) mayBeArray(e ast.Expr) bool {
 	t := fn.typeOf(e)
 	if param, ok := types.Unalias(t).(*types.TypeParam); ok {
-		return slices.ContainsFunc(termsOf(param.Constraint()), is[*types.Array])
+		return slices.ContainsFunc(rules.Terms(param.Constraint()), is[*types.Array])
 	}
 	return t != nil && is[*types.Array](t)
 }

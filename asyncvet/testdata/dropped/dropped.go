@@ -4,6 +4,8 @@ import "github.com/stackless-go/stackless/async"
 
 func work(await async.Await) (int, error) { return 0, nil }
 
+var _ interface{ Cancel() } = (*async.Task[int])(nil)
+
 func start(await async.Await) *async.Task[int] { return async.Spawn(await, work) }
 
 func drops(await async.Await, variable func(async.Await) (int, error)) {
