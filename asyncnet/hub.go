@@ -151,11 +151,11 @@ func (c *Conn) leaveHome() {
 	c.home = nil
 }
 
-// follow moves c to a loop on which an operation has blocked, unless somebody is
-// waiting for it where it is. If it reports a move, the operation must be tried again.
-func (c *Conn) follow(l *sched.Loop) (moved bool, err error) {
-	if c.home != nil && (c.home.loop == l || c.reader != nil || c.out.awaited()) || c.isPipe() {
-		return false, nil
+// follow takes the outcome of an operation on l. If that has blocked, it moves c to l,
+// unless somebody is waiting for c where it is. The operation must then be tried again.
+func (c *Conn) follow(l *sched.Loop, outcome error) (again bool, err error) {
+	if !poller.Blocked(outcome) || c.isPipe() || c.home != nil && (c.home.loop == l || c.reader != nil || c.out.awaited()) {
+		return false, outcome
 	}
 	if err := c.moveTo(l); err != nil {
 		return false, err

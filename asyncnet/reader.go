@@ -29,8 +29,8 @@ func (c *Conn) attempt(l *sched.Loop, task *sched.Task, op func() error) error {
 	c.mu.Lock()
 	defer c.unlock()
 	err := c.mayRead(l)
-	if err == nil {
-		err = c.tryOn(l, op)
+	for again := err == nil; again; {
+		again, err = c.follow(l, op())
 	}
 	if !poller.Blocked(err) {
 		return c.opError(c.readOp(), err)
@@ -48,22 +48,6 @@ func (c *Conn) seatReader(l *sched.Loop, task *sched.Task) {
 	if d := c.readDeadline(); d != 0 {
 		l.ArmAt(&c.limits.readTimer, d.on(l))
 	}
-}
-
-// tryOn calls op, and again if c has followed it to its loop.
-func (c *Conn) tryOn(l *sched.Loop, op func() error) error {
-	err := op()
-	if !poller.Blocked(err) {
-		return err
-	}
-	moved, moveErr := c.follow(l)
-	switch {
-	case moveErr != nil:
-		return moveErr
-	case moved:
-		return op()
-	}
-	return err
 }
 
 // mayTake reports why input that is buffered already cannot be taken.

@@ -19,6 +19,9 @@ import (
 const (
 	defaultGrace = 5 * time.Second
 
+	// acceptsPerTurn bounds how long a storm of clients holds up established ones.
+	acceptsPerTurn = 16
+
 	// While descriptors are exhausted, accepting pauses for longer and longer.
 	firstBackoff   = 5 * time.Millisecond
 	maxBackoff     = 250 * time.Millisecond
@@ -149,7 +152,10 @@ func newServing(here *sched.Loop, s *Server, ln *Listener, handle func(async.Awa
 
 // acceptAll returns nil once the listener is closed.
 func (run *serving) acceptAll(await async.Await) error {
-	for {
+	for accepted := 1; ; accepted++ {
+		if accepted%acceptsPerTurn == 0 {
+			async.Yield(await)
+		}
 		if run.slots != nil {
 			if err := run.slots.Acquire(await, 1); err != nil {
 				return err

@@ -43,7 +43,10 @@ func TestSoak(t *testing.T) {
 			conns = 15_000
 		}
 		before := heap()
-		r.run(func(await async.Await) { r.soak(await, conns) })
+		r.check(async.Run(func(await async.Await) error { // the clients bound its time
+			r.soak(await, conns)
+			return nil
+		}))
 		// Go keeps the records of ended goroutines, of which the plain build and the std poller have many.
 		if grown := heap() - before; async.Lowered() && r.kind != poller.Std && grown > 256<<10 {
 			r.Errorf("the heap has grown by %d", grown)
@@ -75,7 +78,7 @@ func (r *rig) soak(await async.Await, conns int) {
 func init() { roles["soak"] = func() { soakClients(os.Args[1], must(strconv.Atoi(os.Args[2]))) } }
 
 func soakClients(address string, conns int) {
-	time.AfterFunc(4*patience, func() { log.Fatal("the soak's clients are stuck") })
+	time.AfterFunc(10*patience, func() { log.Fatal("the soak's clients are stuck") })
 	pattern := noise(0, 1<<16)
 	dial := func() (*net.TCPConn, error) {
 		c, err := net.Dial("tcp", address)
@@ -100,18 +103,24 @@ func soakClients(address string, conns int) {
 	}
 
 	idle := make([]*net.TCPConn, conns)
-	for i := range idle {
-		idle[i] = established()
-	}
 	var active sync.WaitGroup
+	for share := range slices.Chunk(idle, conns/100) {
+		active.Go(func() {
+			for i := range share {
+				share[i] = established()
+			}
+		})
+	}
+	active.Wait()
 	for range 4 {
 		stuck, streaming := established(), established()
+		defer stuck.Close() // or the collector might
 		go flood(stuck)
 		go flood(streaming)
 		active.Go(func() { verify(streaming, pattern, 1, false) })
 	}
 	var churned atomic.Int64
-	for range 4 {
+	for range 16 {
 		active.Go(func() {
 			for n := churned.Add(1); n < 20*int64(conns); n = churned.Add(1) {
 				c, err := dial()

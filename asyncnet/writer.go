@@ -98,8 +98,11 @@ func (c *Conn) start(l *sched.Loop, j job) (*writer, int, error) {
 	if err == nil {
 		err = c.writeDeadline().check(l)
 	}
-	if err == nil {
-		err = c.tryOn(l, func() error { return c.advanceIfFirst(&j) })
+	for again := err == nil; again; {
+		if err = c.makeWay(); err == nil {
+			err = j.advance(c)
+		}
+		again, err = c.follow(l, err)
 	}
 	if !poller.Blocked(err) {
 		return nil, j.n, c.opError(j.op(), err)
@@ -113,14 +116,14 @@ func (c *Conn) start(l *sched.Loop, j job) (*writer, int, error) {
 	return w, 0, nil
 }
 
-// advanceIfFirst advances a job that has no place in the output, unless something there must go first.
-func (c *Conn) advanceIfFirst(j *job) error {
+// makeWay sends what must go before a new job, and returns nil if that has all gone.
+func (c *Conn) makeWay() error {
 	if c.out != nil && !c.out.stalled {
 		c.send()
 	}
 	switch {
 	case c.out == nil:
-		return j.advance(c)
+		return nil
 	case c.out.err != nil:
 		return c.out.report()
 	}
@@ -211,7 +214,7 @@ func (w *writer) conclude(l *sched.Loop, canceled error) bool {
 	var err error
 	if !w.done && canceled == nil {
 		if err = c.writeDeadline().check(l); err == nil {
-			_, err = c.follow(l)
+			_, err = c.follow(l, poller.ErrWouldBlock)
 		}
 	}
 	switch {
@@ -220,7 +223,7 @@ func (w *writer) conclude(l *sched.Loop, canceled error) bool {
 		return true
 	case canceled != nil:
 		w.err = canceled
-	case err != nil:
+	case err != nil && !poller.Blocked(err):
 		w.err = c.opError(w.op(), err)
 	default:
 		w.park(l)

@@ -52,24 +52,39 @@ func is(err error, errno unix.Errno) bool {
 	return err == errno //nolint:errorlint // never wrapped, and asked on every read
 }
 
-func (fd *FD) read(p []byte) (int, error) { return fd.transfer("read", receive, unix.Read, p) }
+// maxTransfer is for macOS and FreeBSD, which refuse 2 GiB.
+const maxTransfer = 1 << 30
+
+func (fd *FD) read(p []byte) (n int, err error) {
+	if p = p[:min(len(p), maxTransfer)]; fd.class == File {
+		n, err = retried(unix.Read, int(fd.number), p)
+	} else {
+		n, err = receive(int(fd.number), p)
+	}
+	if err != nil {
+		return 0, callError("read", err)
+	}
+	return n, nil
+}
 
 // Write implements [Stream].
-func (fd *FD) Write(p []byte) (int, error) { return fd.transfer("write", send, unix.Write, p) }
-
-func (fd *FD) transfer(name string, onSocket, onFile func(int, []byte) (int, error), p []byte) (int, error) {
-	const maxTransfer = 1 << 30 // macOS and FreeBSD refuse 2 GiB
-	call := onSocket
-	if fd.class == File {
-		call = onFile
+func (fd *FD) Write(p []byte) (n int, err error) {
+	if p = p[:min(len(p), maxTransfer)]; fd.class == File {
+		n, err = retried(unix.Write, int(fd.number), p)
+	} else {
+		n, err = send(int(fd.number), p)
 	}
+	if err != nil {
+		return 0, callError("write", err)
+	}
+	return n, nil
+}
+
+// retried repeats a call that a signal has interrupted.
+func retried(call func(int, []byte) (int, error), fd int, p []byte) (int, error) {
 	for {
-		n, err := call(int(fd.number), p[:min(len(p), maxTransfer)])
-		if err == nil {
-			return n, nil
-		}
-		if !is(err, unix.EINTR) {
-			return 0, callError(name, err)
+		if n, err := call(fd, p); !is(err, unix.EINTR) {
+			return n, err
 		}
 	}
 }

@@ -4,6 +4,7 @@ package poller
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 
 // Watchable reports whether f is non-blocking, and of a kind that has readiness.
 func Watchable(f *os.File) bool {
+	if info, err := f.Stat(); err != nil || runtime.GOOS == "darwin" && info.Mode()&os.ModeDevice != 0 {
+		return false // poll(2) does not work on devices there
+	}
 	// Only a file that Go's own poller has taken accepts a deadline, but File.Fd may
 	// since have made it blocking.
 	flags := 0

@@ -19,10 +19,10 @@ var Kinds = []Kind{Poll, Std}
 
 func newNative(Kind) (Poller, error) { return newPoll() }
 
-func receive(fd int, p []byte) (int, error) { return unix.Read(fd, p) }
+func receive(fd int, p []byte) (int, error) { return retried(unix.Read, fd, p) }
 
 // send may raise SIGPIPE, which Go ignores as it does for package net.
-func send(fd int, p []byte) (int, error) { return unix.Write(fd, p) }
+func send(fd int, p []byte) (int, error) { return retried(unix.Write, fd, p) }
 
 func accept(listener int, class Class) (FD, netip.AddrPort, error) {
 	syscall.ForkLock.RLock()
