@@ -2,6 +2,7 @@ package toolexec
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -86,7 +87,7 @@ func recordStep(b *testing.B, m *tooltest.Module, pkg string) func(wrapper strin
 	b.Helper()
 	// A flag that changes nothing but the cache key makes the step run.
 	fresh := fmt.Sprintf("-gcflags=%s=-D=%d", pkg, time.Now().UnixNano())
-	build := m.Command("stackless", "build", "-x", "-work", "-o", b.TempDir(), fresh, pkg)
+	build := m.Command("stackless", "build", "-x", "-work", "-o", os.DevNull, fresh, pkg)
 	build.Env = append(build.Env, "GOTMPDIR="+b.TempDir())
 	output, err := build.CombinedOutput()
 	if err != nil {
