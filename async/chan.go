@@ -3,6 +3,7 @@ package async
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stackless-go/stackless/internal/rt"
 	"github.com/stackless-go/stackless/internal/sched"
@@ -12,6 +13,7 @@ import (
 // receivers are served in order of arrival. The methods that take no Await may be
 // called from any goroutine.
 type Chan[T any] struct {
+	mode      atomic.Uint32
 	mu        sync.Mutex
 	closed    bool
 	capacity  int
@@ -21,16 +23,39 @@ type Chan[T any] struct {
 	senders   waitQueue[T]
 }
 
+// A channel that has no buffered value, no queue and is open can pass a value to
+// the front seat with one atomic operation on each side, where the lock takes two.
+// Taking the lock ends that, until a receiver next takes the seat.
+const (
+	modeLocked = iota // the lock guards everything
+	modeVacant        // nobody waits
+	modeSeated        // a receiver waits in the front seat; it stands for front.waiting
+)
+
+func (c *Chan[T]) lock() {
+	c.mu.Lock()
+	if c.mode.Load() != modeLocked {
+		c.front.waiting = c.mode.Swap(modeLocked) == modeSeated
+	}
+}
+
 // A frontSeat spares the commonest wait, that of a lone receiver, a waiter and a queue.
 //
 //  1. Only tasks of one loop use it: the first that had to wait in Recv.
-//  2. While waiting is set, the channel's lock guards it. Whoever clears that owns result until waking task.
+//  2. Whoever clears waiting, or changes modeSeated to modeVacant, owns result until waking task.
 //  3. It stays taken until the task has resumed. Only its loop looks at that.
 type frontSeat[T any] struct {
 	waiting, taken bool
 	loop           *sched.Loop
 	task           *sched.Task
 	result         rt.Pair[T, error]
+}
+
+func (s *frontSeat[T]) admits(l *sched.Loop) bool {
+	if s.loop == nil {
+		s.loop = l
+	}
+	return s.loop == l && !s.taken
 }
 
 // NewChan returns a channel that buffers up to capacity values; memory is taken
@@ -53,6 +78,11 @@ func (c *Chan[T]) Send(await Await, v T) error {
 	if !l.Proceed() {
 		return c.sendAfterCheckpoint(await, v)
 	}
+	if c.mode.Load() == modeSeated && c.mode.CompareAndSwap(modeSeated, modeVacant) {
+		c.front.result.First = v
+		l.Wake(c.front.task)
+		return nil
+	}
 	if done, err := c.sendOrWait(l, v); done {
 		return err
 	}
@@ -71,7 +101,7 @@ func (c *Chan[T]) sendAfterCheckpoint(await Await, v T) error {
 
 // sendOrWait sends v if it can. If not, and l is not nil, it makes l's running task wait.
 func (c *Chan[T]) sendOrWait(l *sched.Loop, v T) (done bool, err error) {
-	c.mu.Lock()
+	c.lock()
 	if seat := &c.front; seat.waiting {
 		seat.waiting, seat.result.First = false, v
 		c.mu.Unlock()
@@ -114,6 +144,13 @@ func (c *Chan[T]) Recv(await Await) (T, error) {
 	if !l.Proceed() {
 		return c.recvAfterCheckpoint(await)
 	}
+	if seat := &c.front; c.mode.Load() == modeVacant && seat.loop == l && !seat.taken {
+		if seat.task = l.Current(); c.mode.CompareAndSwap(modeVacant, modeSeated) {
+			seat.taken = true
+			l.Wait((*frontWaiter[T])(c))
+			return rt.SuspendFor2[T, error](rt.Token(await))
+		}
+	}
 	if v, done, err := c.recvOrWait(l); done {
 		return v, err
 	}
@@ -133,7 +170,7 @@ func (c *Chan[T]) recvAfterCheckpoint(await Await) (T, error) {
 
 // recvOrWait receives if it can. If not, and l is not nil, it makes l's running task wait.
 func (c *Chan[T]) recvOrWait(l *sched.Loop) (v T, done bool, err error) {
-	c.mu.Lock()
+	c.lock()
 	if w := c.senders.take(); w != nil {
 		if v = w.result.First; c.buffer.len > 0 {
 			v = c.buffer.pop()
@@ -149,8 +186,9 @@ func (c *Chan[T]) recvOrWait(l *sched.Loop) (v T, done bool, err error) {
 	case c.closed:
 		done, err = true, ErrClosed
 	case l == nil:
-	case c.receivers.head == nil && (seat.loop == l && !seat.taken || seat.loop == nil):
-		seat.waiting, seat.taken, seat.loop, seat.task = true, true, l, l.Current()
+	case c.receivers.head == nil && seat.admits(l):
+		seat.taken, seat.task = true, l.Current()
+		c.mode.Store(modeSeated)
 		l.Wait((*frontWaiter[T])(c))
 	default:
 		w := newWaiter(l, (*recvSite[T])(c), l.Claim())
@@ -179,7 +217,7 @@ func (c *Chan[T]) TryRecv() (T, bool) {
 // still be received. Closing again does nothing.
 func (c *Chan[T]) Close() {
 	var woken wakeList[T]
-	c.mu.Lock()
+	c.lock()
 	seated := c.front.waiting
 	c.closed, c.front.waiting = true, false
 	woken.addAll(&c.receivers, ErrClosed)
@@ -212,7 +250,7 @@ type frontWaiter[T any] Chan[T]
 func (*frontWaiter[T]) WaitsFor() string { return "chan receive" }
 
 func (c *frontWaiter[T]) Abort(*sched.Task) (undone bool) {
-	c.mu.Lock()
+	(*Chan[T])(c).lock()
 	defer c.mu.Unlock()
 	undone, c.front.waiting = c.front.waiting, false
 	return undone

@@ -13,9 +13,28 @@ import (
 // use it at a time. It has no loop: a timer, a socket, starting a task, or waiting
 // for anything but its consumer panics. For those there is [Stream].
 type Generator[T any] struct {
-	co      sched.Coroutine
+	co    coroutine
+	value T
+}
+
+// A coroutine is the part of a Generator that does not depend on its type. Generic
+// code is compiled in the user's package, which can inline from package sched only
+// what this package has.
+type coroutine struct {
+	sched.Coroutine
 	stopped bool
-	value   T
+}
+
+// pause reports whether yield, called with e's token, is to suspend.
+func (c *coroutine) pause(e *rt.Engine) bool {
+	if e != c.Engine() {
+		panic(foreignYield)
+	}
+	if c.stopped {
+		return false
+	}
+	c.Pause()
+	return true
 }
 
 const foreignYield = "async: yield was given another task's Await: only the function that received yield may call it, with its own Await"
@@ -27,18 +46,14 @@ const foreignYield = "async: yield was given another task's Await: only the func
 func NewGenerator[T any](fn func(await Await, yield func(Await, T) bool)) *Generator[T] {
 	g := new(Generator[T])
 	yield := func(await Await, v T) bool {
-		if rt.Token(await) != g.co.Engine().Token() {
-			panic(foreignYield)
-		}
-		if g.stopped {
+		if !g.co.pause(rt.Token(await).Engine()) {
 			return false
 		}
 		g.value = v
-		g.co.Pause()
 		return rt.SuspendFor[bool](rt.Token(await))
 	}
 	g.co.Start(sched.Config{Bare: "Generator"}, rt.MainOf(func(await Await) error {
-		if !g.stopped {
+		if !g.co.stopped {
 			fn(await, yield)
 		}
 		return nil
@@ -58,7 +73,7 @@ func (g *Generator[T]) Next() (v T, ok bool) {
 // deferred calls run. A function that has not started never does. A generator that
 // is not read to its end must be stopped, or in a plain build it keeps a goroutine.
 func (g *Generator[T]) Stop() {
-	g.stopped = true
+	g.co.stopped = true
 	g.co.Resume(false)
 }
 

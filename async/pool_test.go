@@ -198,6 +198,37 @@ func TestStressAcrossLoops(t *testing.T) {
 	}
 }
 
+// One receiver, so that hand-offs take the channel's path without a lock while
+// senders elsewhere, and the receiver's own timeouts, interfere.
+func TestLoneReceiverLosesNothing(t *testing.T) {
+	const each = 3000
+	pool, ch := newPool(t, 2), async.NewChan[int](0)
+	for range 2 {
+		is(t, pool.Go(func(await async.Await) (err error) {
+			for v := 1; v <= each && err == nil; v++ {
+				if v%7 != 0 || !ch.TrySend(v) {
+					err = ch.Send(await, v)
+				}
+			}
+			return err
+		}), nil)
+	}
+	run(t, func(await async.Await) error {
+		sum := 0
+		for n := 0; n < 2*each; {
+			_ = async.Timeout(await, time.Duration(1+n%20)*time.Microsecond, func(await async.Await) error {
+				v, err := ch.Recv(await)
+				if sum += v; err == nil {
+					n++
+				}
+				return err
+			})
+		}
+		equal(t, sum, each*(each+1))
+		return nil
+	})
+}
+
 func TestWorkRacingWithCloseIsRunOrRefused(t *testing.T) {
 	for range 200 {
 		loop := async.NewLoop()

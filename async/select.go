@@ -43,7 +43,7 @@ func (r *recvCase[T]) Try(*sched.Loop) (bool, error) {
 
 func (r *recvCase[T]) Enroll(l *sched.Loop, claim sched.Claim) sched.Enrollment {
 	c := r.c
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	if c.closed || c.buffer.len > 0 || c.senders.meets(claim) {
 		return nil
@@ -63,7 +63,7 @@ func (s *sendCase[T]) Try(*sched.Loop) (bool, error) { return s.c.sendOrWait(nil
 
 func (s *sendCase[T]) Enroll(l *sched.Loop, claim sched.Claim) sched.Enrollment {
 	c := s.c
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	if c.closed || c.buffer.len < c.capacity || c.front.waiting || c.receivers.meets(claim) {
 		return nil

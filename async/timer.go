@@ -2,7 +2,6 @@ package async
 
 import (
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/stackless-go/stackless/internal/sched"
@@ -10,76 +9,20 @@ import (
 )
 
 // A Timer calls a function on a loop. Its methods may be called from any goroutine.
-type Timer struct {
-	entry sched.Timer
-	loop  *sched.Loop
-	fn    func()
-	// state is stopped, filed, or the time for which another goroutine has armed
-	// the timer. It decides between firing and stopping; the wheel only follows it.
-	state atomic.Int64
-}
-
-const (
-	timerStopped = 0
-	timerFiled   = -1 // armed, and in the wheel at the right time
-)
+type Timer sched.Alarm
 
 // AfterFunc calls fn on the loop after at least d. Timers fire in order of time,
 // and keep [Loop.Run] from returning. On a closed loop the timer never fires.
 func (l *Loop) AfterFunc(d time.Duration, fn func()) *Timer {
-	t := &Timer{loop: l.core(), fn: fn}
-	t.entry.Runner = (*timerFiring)(t)
-	t.Reset(d)
-	return t
+	return (*Timer)(l.core().AfterFunc(d, fn))
 }
 
 // Stop keeps the timer from firing, and reports whether it was armed.
-func (t *Timer) Stop() bool {
-	if t.state.Swap(timerStopped) == timerStopped {
-		return false
-	}
-	if t.loop.Here() {
-		t.loop.Disarm(&t.entry)
-	} else {
-		t.loop.Do((*timerFiling)(t))
-	}
-	return true
-}
+func (t *Timer) Stop() bool { return (*sched.Alarm)(t).Stop() }
 
 // Reset makes the timer fire after d, and not at any earlier setting. It reports
 // whether the timer was armed.
-func (t *Timer) Reset(d time.Duration) bool {
-	l := t.loop
-	if l.Here() {
-		l.Arm(&t.entry, d)
-		return t.state.Swap(timerFiled) != timerStopped
-	}
-	was := t.state.Swap(max(timer.After(l.Clock(), int64(d)), 1))
-	if !l.Do((*timerFiling)(t)) {
-		t.state.Store(timerStopped)
-	}
-	return was != timerStopped
-}
-
-type (
-	timerFiring Timer
-	timerFiling Timer // brings the wheel up to date with the state
-)
-
-func (t *timerFiring) Run() {
-	if t.state.CompareAndSwap(timerFiled, timerStopped) {
-		t.fn()
-	}
-}
-
-func (t *timerFiling) Run() {
-	switch when := t.state.Load(); {
-	case when == timerStopped:
-		t.loop.Disarm(&t.entry)
-	case when != timerFiled && t.state.CompareAndSwap(when, timerFiled):
-		t.loop.ArmAt(&t.entry, when)
-	}
-}
+func (t *Timer) Reset(d time.Duration) bool { return (*sched.Alarm)(t).Reset(d) }
 
 // A Ticker delivers the time at a steady period, to tasks on any loops. Like a
 // time.Ticker it holds one tick, and drops those that a slow reader misses.

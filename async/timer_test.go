@@ -3,7 +3,9 @@ package async_test
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -142,5 +144,60 @@ func TestLateTickerDoesNotBurst(t *testing.T) {
 			is(t, errOf(ticker.Wait(await)), async.ErrClosed)
 			return err
 		})
+	})
+}
+
+// This takes the path of the real clock, on which distant timers are kept apart.
+func TestTimersAgainstAModel(t *testing.T) {
+	for seed := range uint64(20) {
+		synctest.Test(t, func(t *testing.T) {
+			rng, loop := rand.New(rand.NewPCG(seed, 0)), async.NewLoop()
+			timers, due, last := make([]*async.Timer, 300), make(map[int]time.Time), time.Now()
+			is(t, loop.Go(func(await async.Await) error {
+				for range 3000 {
+					i, d := rng.IntN(len(timers)), time.Duration(rng.Int64N(int64(time.Second)<<rng.IntN(8)))
+					_, armed := due[i]
+					due[i] = time.Now().Add(d)
+					switch {
+					case timers[i] == nil:
+						timers[i] = loop.AfterFunc(d, func() {
+							equal(t, time.Now(), due[i])
+							equal(t, due[i].Before(last), false)
+							last = due[i]
+							delete(due, i)
+						})
+					case rng.IntN(3) == 0:
+						equal(t, timers[i].Stop(), armed)
+						delete(due, i)
+					default:
+						equal(t, timers[i].Reset(d), armed)
+					}
+					if rng.IntN(10+50*int(seed)) == 0 {
+						is(t, async.Sleep(await, d/8), nil)
+					}
+				}
+				return nil
+			}), nil)
+			is(t, loop.Run(), nil)
+			equal(t, len(due), 0)
+		})
+	}
+}
+
+func TestDistantTimersKeepTheirOrderOnALateLoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 1000
+		var fired []int
+		loop := async.NewLoop()
+		is(t, loop.Post(func() {
+			for i := range n {
+				loop.AfterFunc(time.Hour-time.Duration(i/2), func() { fired = append(fired, i^1) }) // pairs tie
+			}
+			loop.AfterFunc(0, func() { time.Sleep(2 * time.Hour) })
+		}), nil)
+		is(t, loop.Run(), nil)
+		slices.Reverse(fired)
+		equal(t, len(fired), n)
+		equal(t, slices.IsSorted(fired), true)
 	})
 }

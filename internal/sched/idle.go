@@ -57,7 +57,7 @@ func (l *Loop) untilTimer() time.Duration {
 		return forever
 	}
 	now := l.Clock()
-	l.wheel.Anchor(now)
+	l.anchor(now)
 	if next := l.wheel.Next(); next != timer.Never {
 		return time.Duration(max(next-now, 0))
 	}

@@ -53,16 +53,18 @@ type Loop struct {
 	locals  []any  // see Local
 	picks   uint64 // see pick
 
-	wheel timer.Wheel
-	arms  int // timers armed in this turn
-	epoch time.Time
-	sim   *Simulation
+	wheel    timer.Wheel
+	arms     int   // timers armed in this turn
+	anchored int64 // the latest reading of the clock that timers were given
+	lobby    *lobby
+	epoch    time.Time
+	sim      *Simulation
 
-	io      IO
-	turnEnd []Runner
-	bell    chan struct{} // ends a sleep without a poller
-	timeout *time.Timer   // likewise
-	alarm   *time.Timer   // asks the host for a Tick
+	io       IO
+	turnEnd  []Runner
+	bell     chan struct{} // ends a sleep without a poller
+	timeout  *time.Timer   // likewise
+	hostCall *time.Timer   // asks the host for a Tick
 
 	inbox   inbox
 	emptied []message // the inbox's other buffer
@@ -234,9 +236,10 @@ func (l *Loop) leave() {
 
 func (l *Loop) dispose() {
 	l.wheel.Clear()
+	l.lobby = nil
 	l.records, l.ready, l.locals = Spares[Task]{}, queue{}, nil
-	if l.alarm != nil {
-		l.alarm.Stop()
+	if l.hostCall != nil {
+		l.hostCall.Stop()
 	}
 	if l.io != nil {
 		l.io.Close()

@@ -32,7 +32,11 @@ type Pulse struct {
 //
 //go:norace
 func (l *Loop) Pulse() Pulse {
-	return Pulse{Tasks: l.tasks, Ready: max(0, l.ready.len()), Timers: l.wheel.Len(), Runs: l.runs, Held: l.doing != scheduling}
+	timers := l.wheel.Len()
+	if lobby := l.lobby; lobby != nil {
+		timers += max(0, lobby.alarms-1) // its door is in the wheel
+	}
+	return Pulse{Tasks: l.tasks, Ready: max(0, l.ready.len()), Timers: timers, Runs: l.runs, Held: l.doing != scheduling}
 }
 
 // HeldSince reports whether the run that was in progress at the earlier pulse still is.

@@ -19,7 +19,7 @@ func (l *Loop) Tick() (alive bool) {
 	if !l.alive() && l.tryLeave() {
 		return false
 	}
-	l.setAlarm()
+	l.scheduleHostCall()
 	l.inbox.mu.Lock()
 	busy := l.busy()
 	if l.leave(); busy {
@@ -30,17 +30,17 @@ func (l *Loop) Tick() (alive bool) {
 	return true
 }
 
-// setAlarm arranges to call the host when the next timer is due.
-func (l *Loop) setAlarm() {
+// scheduleHostCall arranges to call the host when the next timer is due.
+func (l *Loop) scheduleHostCall() {
 	wait := l.untilTimer()
 	if l.io != nil && (wait == forever || wait > hostedPollInterval) {
 		wait = hostedPollInterval
 	}
 	switch {
 	case wait == forever || l.config.Wake == nil:
-	case l.alarm != nil:
-		l.alarm.Reset(wait)
+	case l.hostCall != nil:
+		l.hostCall.Reset(wait)
 	default:
-		l.alarm = time.AfterFunc(wait, func() { l.Do(Func(func() {})) })
+		l.hostCall = time.AfterFunc(wait, func() { l.Do(Func(func() {})) })
 	}
 }

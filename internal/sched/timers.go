@@ -70,8 +70,21 @@ func (l *Loop) Disarm(t *Timer) bool { return l.wheel.Remove(&t.entry) }
 
 func (l *Loop) add(e *timer.Entry, d time.Duration, sleeper bool) {
 	l.wheel.AddRelative(e, int64(d), sleeper)
+	l.countArm()
+}
+
+// countArm follows the adding of a timer whose time counts from the next anchor.
+func (l *Loop) countArm() {
 	if l.arms++; l.arms <= exactArms || l.arms%sharedArms == 0 || l.sim != nil {
-		l.wheel.Anchor(l.Clock())
+		l.anchor(l.Clock())
+	}
+}
+
+func (l *Loop) anchor(now int64) {
+	l.anchored = now
+	l.wheel.Anchor(now)
+	if l.lobby != nil {
+		l.lobby.anchor(now)
 	}
 }
 
@@ -98,7 +111,7 @@ func Sleep(tok rt.Token, d time.Duration) error {
 func (l *Loop) fireTimers() {
 	now := l.Clock()
 	l.arms = 0
-	l.wheel.Anchor(now)
+	l.anchor(now)
 	for range timersPerTurn {
 		switch e := l.wheel.Pop(now); {
 		case e == nil:
