@@ -15,7 +15,7 @@ import (
 //	for … { … }
 //	if _held != 0 { rt.Release(await) }
 //
-// A return needs no such step, since the stack ends with the activation.
+// The stack ends with the activation, so a return needs that step only if a deferred call may wait.
 func (f *flattener) onStack(loop *ast.RangeStmt, name string) {
 	f.stacks = append(f.stacks, Stack{Pos: f.position(loop.For), Func: f.name, RangeFunc: true,
 		Reason: "this range-over-func loop awaits under its iterator's stack frames"})
@@ -48,9 +48,9 @@ func (f *flattener) onStack(loop *ast.RangeStmt, name string) {
 	f.label(done)
 }
 
-// exits returns the gotos that leave a loop, other than returns.
+// exits returns the gotos out of a loop that must give back its stack.
 func (f *flattener) exits(loop *ast.RangeStmt) (exits []*ast.BranchStmt) {
-	stays := map[string]bool{f.exit: true}
+	stays := map[string]bool{f.exit: !f.defers.awaits}
 	var gotos []*ast.BranchStmt
 	inspectOwn(loop, func(n ast.Node) bool {
 		if l, ok := n.(*ast.LabeledStmt); ok {

@@ -32,6 +32,7 @@ const (
 	returning                // calls may be pending
 	drained                  // none are
 	interrupted              // a deferred call has suspended, or the unwind goes on
+	repanicking              // the panic goes on, on a coroutine stack
 )
 
 // Suspend notes that the function is returning only to suspend.
@@ -44,7 +45,15 @@ func (d *Defers) Return() { d.phase = returning }
 func (d *Defers) Done() { d.phase = drained }
 
 // Interrupted reports whether the function must push its frame after Run.
-func (d *Defers) Interrupted() bool { return d.phase == interrupted }
+//
+// On a coroutine stack it raises again a panic that nothing recovered. By now Go has
+// dropped the frames of the old one, which inside Run would pile up at quadratic cost.
+func (d *Defers) Interrupted() bool {
+	if d.phase == repanicking {
+		panic(d.unwind.Value)
+	}
+	return d.phase == interrupted
+}
 
 // Thrown reports whether the resumed await ended in a panic or Goexit. If so,
 // the function returns at once.
@@ -95,8 +104,7 @@ func (d *Defers) drain(e *Engine, next func()) {
 		d.phase, e.thrown = interrupted, u
 		e.raise(threw)
 	case u.Panicking:
-		e.rethrown = u
-		panic(u.Value)
+		d.phase, e.rethrown = repanicking, u
 	}
 }
 
