@@ -19,7 +19,7 @@ var (
 	shown     = flag.Int("shown", 3, "how many differing functions to print, shortest first")
 )
 
-const funcsPerProgram = 100
+const funcsPerProgram = 250
 
 func TestRandom(t *testing.T) {
 	count := 100

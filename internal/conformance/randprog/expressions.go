@@ -137,7 +137,7 @@ var kinds = []kind{
 	{
 		name: "func", spelling: "func(int) int", global: "gFunc",
 		leaves: []string{"inline[int]"},
-		values: []string{"$rec.Peek", "$place:rec.Add", "$doer.Peek", "$plain:int", "[]func(int) int{gFunc, inline}[$int&1]"},
+		values: []string{"$rec.Peek", "$place:rec.Add", "$doer.Peek", "$plain:int", "[]func(int) int{gFunc, inline[int]}[$int&1]"},
 	},
 	{
 		name: "binary", spelling: "func(int, int) int", global: "gBinary",
