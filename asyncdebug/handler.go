@@ -90,4 +90,3 @@ func serveTrace(w http.ResponseWriter, r *http.Request) {
 	}
 	_ = stop()
 }
-

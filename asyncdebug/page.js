@@ -45,7 +45,7 @@ function sparkline(values) {
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
     return element;
   };
-  if (values.length === 1) values = [values[0], values[0]];
+  if (values.length < 2) values = [values[0] ?? 0, values[0] ?? 0];
   const top = Math.max(...values, 1);
   const points = values.map((v, i) => `${100 * i / (values.length - 1)},${32 - 28 * v / top}`).join(" ");
   const svg = shape("svg", {viewBox: "0 0 100 34", preserveAspectRatio: "none", "aria-hidden": true});
@@ -58,10 +58,10 @@ function drawTiles() {
   const rates = dumps.map((dump, i) => dump.loops.reduce((n, loop) => n + runRate(loop, dump, dumps[i - 1]), 0));
   const series = {
     "Tasks": total("tasks"), "Ready to run": total("ready"), "Timers": total("timers"), "Connections": total("conns"),
-    "Runs per second": rates.length > 1 ? rates.slice(1) : rates,
+    "Runs per second": rates.slice(1),
   };
   byId("tiles").replaceChildren(...Object.entries(series).map(([label, values]) =>
-    make("div", "tile", make("div", "faint", label), make("div", "value", number(values.at(-1))), sparkline(values))));
+    make("div", "tile", make("div", "faint", label), make("div", "value", values.length ? number(values.at(-1)) : "–"), sparkline(values))));
 }
 
 function stackOf(holder, depth, note) {
@@ -147,7 +147,7 @@ function drawDelay({delay}) {
   const old = dumps.length > 1 ? dumps[0].delay : delay, total = delay.count - old.count;
   if (total <= 0) {
     byId("quantiles").replaceChildren();
-    byId("delay").replaceChildren(make("p", "empty", "No task has been woken while this page was measuring."));
+    byId("delay").replaceChildren(make("p", "empty", dumps.length > 1 ? "No task has been woken lately." : "Measuring…"));
     return;
   }
   const bounds = delay.buckets.map(bucket => duration(bucket.upper_bound_ns));
@@ -173,8 +173,8 @@ function drawTables(dump) {
   const frames = dump.frames.slice(0, maxFrameRows);
   byId("frames").replaceChildren(frames.length === 0 ? make("p", "empty", "None.") :
     table(["Function", "Frames", "Bytes"], frames.map(f =>
-      [titled(make("span", "code", brief(f.func)), f.func), number(f.count), (f.estimated ? "~" : "") + bytes(f.bytes)])));
-  if (frames.some(f => f.estimated)) byId("frames").append(make("p", "empty", "~ A stack counts at the mean size, for the function that waits on it."));
+      [titled(make("span", "code", brief(f.func)), f.func), number(f.count), f.bytes ? (f.estimated ? "~" : "") + bytes(f.bytes) : "–"])));
+  if (frames.some(f => f.estimated)) byId("frames").append(make("p", "empty", "~ Each stack at the mean size, under the function that waits."));
 }
 
 function draw(dump) {

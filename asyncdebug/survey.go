@@ -1,6 +1,7 @@
 package asyncdebug
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -15,10 +16,11 @@ const (
 	minSlice, maxSlice = time.Millisecond, 10 * time.Millisecond
 	tasksPerClockRead  = 64
 
-	// stuckAfter is how long one run must last for a dump to give its loop up.
-	stuckAfter = 500 * time.Millisecond
-	// silentAfter is the same for a loop that is in its error handler, or in a very long turn.
-	silentAfter = 5 * time.Second
+	// A loop is given up after so many visits in a row have failed: during one run, or
+	// at all, as when it is in its error handler. Counting visits rather than time keeps a
+	// pause of the whole process from being blamed on a loop.
+	patience                = 100 * time.Millisecond
+	stuckAfter, silentAfter = 5, 50
 
 	maxNames = 8
 )
@@ -40,7 +42,7 @@ type survey struct {
 
 	classes []*class // parents first
 	census  rt.Census
-	stuck   *dump.Stall
+	stuck   *sighting
 }
 
 // A class is the tasks of one loop that look alike.
@@ -58,22 +60,23 @@ func newSurvey(l *sched.Loop, tracebacks *tracebacks) *survey {
 
 // run visits the loop until all its tasks have been seen, or it is stuck.
 func (s *survey) run() {
-	for s.paused = time.Now(); !s.done; {
+	s.paused = time.Now()
+	for held, silent := 0, 0; !s.done; {
 		before := s.loop.Pulse()
-		if s.loop.Visit(stuckAfter, s.step) {
+		if s.loop.Visit(patience, s.step) {
+			held, silent = 0, 0
 			continue
 		}
-		held := stuckAfter
-		if !s.loop.Pulse().HeldSince(before) {
-			if held = time.Since(s.paused); held < silentAfter {
-				continue
+		if held, silent = held+1, silent+1; !s.loop.Pulse().HeldSince(before) {
+			held = 0
+		}
+		if held == stuckAfter || silent == silentAfter {
+			s.stuck = sight(s.loop, time.Duration(cmp.Or(held, silent))*patience)
+			if s.walk != nil {
+				s.loop.Do(sched.Func(s.walk.Close))
 			}
+			return
 		}
-		s.stuck = stallOf(s.loop, held)
-		if s.walk != nil {
-			s.loop.Do(sched.Func(s.walk.Close))
-		}
-		return
 	}
 }
 

@@ -258,4 +258,3 @@ func (t *tracer) finish() *recording {
 	oldest := t.recorded % t.limit % max(len(t.steps), 1)
 	return &recording{steps: slices.Concat(t.steps[oldest:], t.steps[:oldest]), recorded: t.recorded, end: time.Since(t.began)}
 }
-

@@ -1,6 +1,7 @@
 package asyncdebug
 
 import (
+	"bytes"
 	"runtime"
 	"strconv"
 	"strings"
@@ -15,29 +16,30 @@ import (
 // for a time in proportion to their number.
 type tracebacks struct {
 	once sync.Once
-	byID map[uint64]string
+	byID map[uint64][]byte
 }
 
 // of returns the stack of the goroutine that [caller.Goroutine] identified, or nil.
 func (t *tracebacks) of(goroutine uintptr) []rt.Site {
 	t.once.Do(func() {
-		t.byID = make(map[uint64]string)
-		for text := range strings.SplitSeq(allStacks(), "\n\ngoroutine ") {
-			number, _, _ := strings.Cut(strings.TrimPrefix(text, "goroutine "), " ")
+		t.byID = make(map[uint64][]byte)
+		for text := range bytes.SplitSeq(allStacks(), []byte("\n\n")) {
+			header, stack, _ := bytes.Cut(text, []byte("\n"))
+			number, _, _ := strings.Cut(strings.TrimPrefix(string(header), "goroutine "), " ")
 			if id, err := strconv.ParseUint(number, 10, 64); err == nil {
-				_, t.byID[id], _ = strings.Cut(text, "\n")
+				t.byID[id] = stack
 			}
 		}
 	})
-	return parseTraceback(t.byID[caller.ID(goroutine)])
+	return parseTraceback(string(t.byID[caller.ID(goroutine)]))
 }
 
-func allStacks() string {
+func allStacks() []byte {
 	const base, perGoroutine = 1 << 20, 2 << 10 // generous, since each try stops the world
 	for size := base + perGoroutine*runtime.NumGoroutine(); ; size *= 4 {
 		buffer := make([]byte, size)
 		if n := runtime.Stack(buffer, true); n < size {
-			return string(buffer[:n])
+			return buffer[:n]
 		}
 	}
 }

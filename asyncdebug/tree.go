@@ -35,10 +35,12 @@ func takeDump() *dump.Dump {
 	others.Wait()
 
 	d := &dump.Dump{Version: dump.Version, Time: time.Now(), Lowered: rt.Lowered, Loops: []dump.Loop{}, Delay: delays.read()}
-	root := new(node)
+	root, stuckStacks := new(node), new(tracebacks) // taken last, since that stops the other loops too
 	for _, s := range surveys {
 		counters := countersOf(s.loop)
-		counters.Stuck = s.stuck
+		if s.stuck != nil {
+			counters.Stuck = s.stuck.stall(stuckStacks)
+		}
 		d.Loops = append(d.Loops, counters)
 		merge(root, s)
 	}

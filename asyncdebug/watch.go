@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stackless-go/stackless/internal/dump"
+	"github.com/stackless-go/stackless/internal/rt"
 	"github.com/stackless-go/stackless/internal/sched"
 )
 
@@ -86,7 +87,7 @@ func (w *watchdog) look() (cost time.Duration) {
 		}
 		if runs[l] = run; run.looks == looksPerLimit {
 			start := time.Now()
-			stall := stallOf(l, start.Sub(run.since))
+			stall := sight(l, start.Sub(run.since)).stall(new(tracebacks))
 			cost += time.Since(start)
 			w.report(Stall{Loop: l.ID(), Task: stall.Name, Held: stall.Held, Stack: stall.Stack.Text(""), text: stall.Text(l.ID())})
 		}
@@ -95,13 +96,24 @@ func (w *watchdog) look() (cost time.Duration) {
 	return cost
 }
 
-// stallOf describes what is running on l. It leaves the stack out if the run ends before that is taken.
-func stallOf(l *sched.Loop, held time.Duration) *dump.Stall {
-	before, holder := l.Pulse(), l.Holder()
-	trace := holder.Callers.Under(new(tracebacks).of(holder.Goroutine))
-	stall := &dump.Stall{Held: held, IsTask: holder.IsTask, Name: holder.Name, Stack: stackOf(trace, holder.Origin)}
-	if after := l.Pulse(); after.Runs != before.Runs || after.Held != before.Held {
-		stall.Sites = stall.Sites[:0]
+// A sighting is a run that is in progress.
+type sighting struct {
+	loop   *sched.Loop
+	pulse  sched.Pulse
+	holder sched.Holder
+	held   time.Duration
+}
+
+func sight(l *sched.Loop, held time.Duration) *sighting {
+	return &sighting{l, l.Pulse(), l.Holder(), held}
+}
+
+// stall leaves the stack out if the run has ended before that is taken. The
+// tracebacks must not be older than the sighting.
+func (s *sighting) stall(stacks *tracebacks) *dump.Stall {
+	trace := s.holder.Callers.Under(stacks.of(s.holder.Goroutine))
+	if now := s.loop.Pulse(); now.Runs != s.pulse.Runs || now.Held != s.pulse.Held {
+		trace = rt.Trace{}
 	}
-	return stall
+	return &dump.Stall{Held: s.held, IsTask: s.holder.IsTask, Name: s.holder.Name, Stack: stackOf(trace, s.holder.Origin)}
 }

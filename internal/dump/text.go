@@ -136,7 +136,10 @@ func (d *Dump) frameTable() string {
 	fmt.Fprintln(table, "frames\tbytes\t  function")
 	for _, f := range d.Frames[:min(len(d.Frames), maxFrameRows)] {
 		bytes := strconv.FormatInt(f.Bytes, 10)
-		if f.Estimated {
+		switch {
+		case f.Bytes == 0:
+			bytes = "-"
+		case f.Estimated:
 			bytes = "~" + bytes
 		}
 		fmt.Fprintf(table, "%s\t%s\t  %s\n", strconv.Itoa(f.Count), bytes, printable(f.Func))

@@ -78,6 +78,17 @@ func NameLiterals(table []Literal) struct{} {
 	return struct{}{}
 }
 
+// withoutWrapper takes the function that gc makes for a go or defer statement to be the one around it.
+func withoutWrapper(function string) string {
+	unnumbered := strings.TrimRight(function, "0123456789")
+	for _, wrapper := range []string{".gowrap", ".deferwrap"} {
+		if outer, ok := strings.CutSuffix(unnumbered, wrapper); ok && unnumbered != function {
+			return outer
+		}
+	}
+	return function
+}
+
 // SourceName returns the name that a plain build has for a function on the machine
 // stack, or "" if it has no such function.
 func SourceName(function string) string {
@@ -90,6 +101,7 @@ func SourceName(function string) string {
 		literals.names[literal.Lowered] = literal.Source
 	}
 	literals.unread = nil
+	function = withoutWrapper(function)
 	// gc names a range-over-func body, and a literal of an inlined call, after the literal around it.
 	for end := len(function); end > 0; end = strings.LastIndexAny(function[:end], ".-") {
 		switch source, renamed := literals.names[function[:end]]; {
