@@ -7,8 +7,8 @@ import (
 	"github.com/stackless-go/stackless/internal/layer"
 )
 
-// Processors lets a test stand in for a storm of handshakes.
-var Processors = processors
+// ProcessorsOf lets a test stand in for a storm of handshakes.
+var ProcessorsOf = processorsOf
 
 // Kept returns the sizes of the buffers for ciphertext that c holds.
 func Kept(c *asyncnet.Conn) (kept struct{ Own, CryptoTLS int }) {

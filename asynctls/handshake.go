@@ -9,7 +9,6 @@ import (
 	"math"
 	"net"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/stackless-go/stackless/async"
@@ -19,13 +18,21 @@ import (
 	"github.com/stackless-go/stackless/internal/sched"
 )
 
-// processors bounds the handshakes that compute at once. Go's scheduler has no
-// priorities, so in a storm a loop would otherwise queue behind all of them.
-var processors = async.NewSemaphore(runtime.GOMAXPROCS(0))
+// lease is how long a step may keep its processor. One that takes longer may be
+// waiting in a callback, and must not hold up the other handshakes.
+const lease = time.Millisecond
 
-// lease is how long a step may keep its processor. One that takes longer is
-// probably waiting in a callback, and must not hold up the other handshakes.
-const lease = 5 * time.Millisecond
+// processorsOf returns what bounds the steps that a loop has computing at once. Go's
+// scheduler has no priorities, so in a storm the loop would otherwise queue behind all
+// of them. The bound is the loop's own, so that a stuck loop holds up no other.
+func processorsOf(l *sched.Loop) *async.Semaphore {
+	type processors struct{ *async.Semaphore }
+	p := sched.Local[processors](l)
+	if p.Semaphore == nil {
+		p.Semaphore = async.NewSemaphore(l.Processors())
+	}
+	return p.Semaphore
+}
 
 // A handshake runs crypto/tls's on a goroutine, since that cannot be resumed once a
 // read has failed. The goroutine only computes, in steps: each ends when it lacks a
@@ -128,6 +135,7 @@ func (h *handshake) step(await async.Await) error {
 	loop := (*sched.Loop)(await.Loop())
 	loop.Outside(1) // under asynctest, computing takes no time
 	defer loop.Outside(-1)
+	processors := processorsOf(loop)
 	if err := processors.Acquire(await, 1); err != nil {
 		return err
 	}

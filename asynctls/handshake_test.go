@@ -17,6 +17,7 @@ import (
 	"github.com/stackless-go/stackless/asyncnet"
 	"github.com/stackless-go/stackless/asynctest"
 	"github.com/stackless-go/stackless/asynctls"
+	"github.com/stackless-go/stackless/internal/sched"
 	"github.com/stackless-go/stackless/internal/testcert"
 )
 
@@ -253,17 +254,17 @@ func TestSlowCallbacksHoldUpNobodyElse(t *testing.T) {
 }
 
 // BenchmarkStorm measures what this is for.
-func TestStormComputesOnEachProcessorAtMostOnce(t *testing.T) {
+func TestStormWaitsForAProcessorWhileConnectionsGoOn(t *testing.T) {
 	everywhere(t, func(await async.Await, r *rig) {
 		c, far := r.established(await)
-		all := runtime.GOMAXPROCS(0)
-		r.check(asynctls.Processors.Acquire(await, all))
+		processors, all := asynctls.ProcessorsOf((*sched.Loop)(await.Loop())), runtime.GOMAXPROCS(0)
+		r.check(processors.Acquire(await, all))
 		late, socket := r.sockets(await)
 		server, client := r.accepting(await, late), r.connecting(await, socket)
 		r.exchange(await, c, far)
 		r.check(async.Sleep(await, 4*moment))
 		status := server.Status()
-		asynctls.Processors.Release(all)
+		processors.Release(all)
 		if status != async.Suspended {
 			r.Errorf("with no processor free, the handshake is %v", status)
 		}
