@@ -44,8 +44,7 @@ type handshake struct {
 	slots      *async.Semaphore // the goroutine holds one
 	peerBegins bool
 
-	ctx    context.Context // ends when the task leaves
-	resume chan struct{}
+	resume chan struct{}      // closed when the task leaves
 	paused *async.Chan[error] // poller.ErrWouldBlock, or the handshake's result
 	output buffer.Queue
 }
@@ -56,8 +55,11 @@ func (h *handshake) within(await async.Await, timeout time.Duration) error {
 		timeout = math.MaxInt64
 	}
 	var expired bool
-	err := async.Timeout(await, timeout, func(await async.Await) error { // the end of the scope stops the goroutine
+	err := async.Timeout(await, timeout, func(await async.Await) error {
 		err := h.run(await)
+		if h.resume != nil {
+			close(h.resume)
+		}
 		expired = await.Err() != nil && errors.Is(err, await.Err())
 		return err
 	})
@@ -128,9 +130,9 @@ func (h *handshake) step(await async.Await) error {
 		if err := h.slots.Acquire(await, 1); err != nil {
 			return err
 		}
-		h.ctx, h.resume, h.paused = await.Context(), make(chan struct{}, 1), async.NewChan[error](1)
+		h.resume, h.paused = make(chan struct{}, 1), async.NewChan[error](1)
 		h.wire = h
-		go h.compute()
+		go h.compute(await.Context())
 	}
 	loop := (*sched.Loop)(await.Loop())
 	loop.Outside(1) // under asynctest, computing takes no time
@@ -150,7 +152,7 @@ func (h *handshake) step(await async.Await) error {
 }
 
 // compute is the goroutine.
-func (h *handshake) compute() {
+func (h *handshake) compute(ctx context.Context) {
 	err := sched.ErrGoexit // unless the handshake returns
 	defer func() {
 		if v := recover(); v != nil {
@@ -163,16 +165,15 @@ func (h *handshake) compute() {
 		err = turnErr
 		return
 	}
-	err = h.tls.HandshakeContext(h.ctx)
+	err = h.tls.HandshakeContext(ctx)
 }
 
+// awaitTurn must not heed the context, which may end while the task has the session.
 func (h *handshake) awaitTurn() error {
-	select {
-	case <-h.resume:
-		return nil
-	case <-h.ctx.Done():
-		return h.ctx.Err()
+	if _, ok := <-h.resume; !ok {
+		return net.ErrClosed
 	}
+	return nil
 }
 
 // refill implements [wire], on the goroutine.

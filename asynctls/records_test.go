@@ -184,11 +184,14 @@ func TestServeGivesUpOnCloseNotify(t *testing.T) {
 			socket := must(net.Dial("tcp", ln.Addr().String())).(*net.TCPConn)
 			defer func() { _ = socket.Close() }()
 			r.check(socket.SetReadBuffer(socketBuffer))
-			client, start := r.connecting(await, socket), await.Now()
+			client, start, shaken := r.connecting(await, socket), await.Now(), make(chan struct{})
+			async.Go(await, func(await async.Await) error { // until then the clock keeps pace with the sockets
+				return errOf(async.Recv(await, shaken))
+			})
 			r.check(server.Serve(await, ln, r.limits.Handler(r.server, func(await async.Await, c *asyncnet.Conn) error {
 				server.Shutdown()
 				start = await.Now()
-				return errors.Join(c.SetWriteBuffer(socketBuffer), c.Queue(noise(flood)))
+				return errors.Join(async.Send(await, shaken, struct{}{}), c.SetWriteBuffer(socketBuffer), c.Queue(noise(flood)))
 			})))
 			async.Yield(await)
 			if took := await.Now().Sub(start); took < 5*time.Second || took > time.Minute {
