@@ -44,7 +44,7 @@ const (
 	closed      state = 1 << iota
 	readerWoken       // something has happened since a read last blocked, and its task has been told
 	writeClosed
-	finishing // its handler has returned, so a shutdown no longer fails reads
+	finishing // it is being closed gracefully, so a shutdown no longer fails reads
 	listening // it is the core of a Listener
 )
 
@@ -123,7 +123,7 @@ func (c *Conn) react(events poller.Events) {
 // later ones, fail with net.ErrClosed. A slice that was lent stays valid.
 //
 // Close never waits. It sends as much queued output as the system will take, and
-// returns [ErrUnsent] if that is not all: call [Conn.Flush] first to wait for it.
+// returns [ErrUnsent] if that is not all: [Conn.CloseGracefully] waits for it.
 func (c *Conn) Close() error {
 	c.mu.Lock()
 	defer c.unlock()

@@ -39,7 +39,8 @@ func ReadFull(await async.Await, r Reader, p []byte) (int, error) {
 
 // Copy writes to dst what it reads from src until io.EOF, which is no error, and
 // returns how many bytes it wrote. It does not read while dst is slow. If src is a
-// *Conn, Copy holds no buffer while it waits for input.
+// *Conn, Copy holds no buffer while it waits for input. Errors are returned as they
+// are, so between two connections the Op of a *net.OpError tells which side failed.
 //
 // Cancellation: the count is exact. If src is a *Conn, what was not written stays
 // there for the next read.

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"time"
 
 	"github.com/stackless-go/stackless/async"
@@ -167,6 +168,20 @@ func ExampleAdopt() {
 	// Output:
 	// ADOPTED
 	// <nil> <nil>
+}
+
+func ExampleNotify() {
+	signals, stop := asyncnet.Notify(os.Interrupt)
+	defer stop()
+	fmt.Println(async.Run(func(await async.Await) error {
+		var received os.Signal
+		chosen, err := async.Select(await, signals.RecvCase(&received), async.After(time.Millisecond))
+		fmt.Println("interrupted:", chosen == 0)
+		return err
+	}))
+	// Output:
+	// interrupted: false
+	// <nil>
 }
 
 func ExampleUDPConn() {

@@ -63,9 +63,6 @@ func (c *Conn) Stalled() bool {
 	return c.out != nil && c.out.stalled
 }
 
-// Finish is what a server does after a handler.
-func (c *Conn) Finish(await async.Await) { c.finish(await) }
-
 // Replacer returns a function that adopts f without a task, for use in Spy.AfterWait.
 func Replacer(await async.Await, f *os.File) (func() *Conn, error) {
 	c, l := &Conn{origin: pipeOrigin}, token(await).loop()

@@ -205,10 +205,10 @@ func TestFinalFlushIsBounded(t *testing.T) {
 			r.check(async.Sleep(await, 4*time.Second))
 			return errOf(peer.Next(await))
 		})
-		if c.Finish(await); await.Now().Sub(start) != 10*time.Second {
+		r.wantErr(c.CloseGracefully(await), asyncnet.ErrUnsent)
+		if await.Now().Sub(start) != 10*time.Second {
 			t.Errorf("gave up after %v", await.Now().Sub(start))
 		}
-		r.wantErr(c.Close(), asyncnet.ErrUnsent)
 		return nil
 	})
 }

@@ -59,9 +59,9 @@ func Serve(await async.Await, ln *Listener, handle func(async.Await, *Conn) erro
 }
 
 // Serve accepts connections and runs handle for each, in a task of its own that has
-// the caller's context values. When handle returns, Serve flushes the connection and
-// closes it; it gives up on a peer that takes nothing for five seconds. A handler's
-// error or panic ends only its own connection.
+// the caller's context values. When handle returns, Serve flushes and closes the
+// connection as [Conn.CloseGracefully] does. A handler's error or panic ends only its
+// own connection.
 //
 // Serve shuts down when [Server.Shutdown] is called, and then returns nil, or when
 // accepting fails for good, as it does once ln is closed, and then returns that error.

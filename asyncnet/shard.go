@@ -6,22 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/stackless-go/stackless/async"
 	"github.com/stackless-go/stackless/internal/poller"
 	"github.com/stackless-go/stackless/internal/rt"
 	"github.com/stackless-go/stackless/internal/sched"
-)
-
-const (
-	// flushPatience is how long a peer may take nothing after its handler has returned.
-	flushPatience = 5 * time.Second
-	// lingerTime is how long a peer may then go on sending.
-	lingerTime = time.Second
 )
 
 // A shard is one loop's share of the connections of a call of Serve. Its handlers
@@ -103,12 +94,7 @@ func serveConn(await async.Await, c *Conn) error {
 	if err := c.settle(token(await).loop(), "accept"); err != nil {
 		return err
 	}
-	return finishAfter(await, c, c.origin.shard.handle(await, c))
-}
-
-func finishAfter(await async.Await, c *Conn, outcome error) error {
-	c.finish(await)
-	return outcome
+	return c.finish(await, c.origin.shard.handle(await, c))
 }
 
 // TaskEnded implements [sched.Owner].
@@ -155,37 +141,4 @@ func (e *connError) Unwrap() error { return e.err }
 
 func (e *connError) Format(f fmt.State, verb rune) {
 	_, _ = fmt.Fprintf(f, "serving %v: "+fmt.FormatString(f, verb), e.peer, e.err)
-}
-
-// finish sees the last bytes off before a server closes c. What it cannot send, Close reports.
-func (c *Conn) finish(await async.Await) {
-	c.mu.Lock()
-	c.state |= finishing
-	unsent, layered := c.out != nil, c.bottom() != c.stream()
-	c.mu.Unlock()
-	if unsent && c.persist(await, writing) != nil {
-		return
-	}
-	// Input that is unread at Close, or arrives later, resets the connection. That
-	// destroys what the system has not yet sent.
-	linger := false
-	_ = c.Control(func(fd uintptr) { linger = poller.Unsettled(fd) }) // only sockets are reset
-	if (linger || layered) && c.persist(await, endingOutput) == nil && linger {
-		_ = c.SetReadDeadline(await.Now().Add(lingerTime)) // if c is closed, so says Next
-		c.in = nil                                         // what the handler was lent stays valid
-		for _, err := c.Next(await); err == nil; {
-			_, err = c.Next(await)
-		}
-	}
-}
-
-// persist performs a job that has no bytes of its own, for as long as the peer keeps taking some.
-func (c *Conn) persist(await async.Await, kind jobKind) error {
-	for {
-		before := c.Queued()
-		_ = c.SetWriteDeadline(await.Now().Add(flushPatience)) // if c is closed, so says perform
-		if _, err := c.perform(await, job{kind: kind}); !errors.Is(err, os.ErrDeadlineExceeded) || c.Queued() >= before {
-			return err
-		}
-	}
 }
