@@ -12,6 +12,7 @@ type Executor interface {
 	Go(fn func(Await) error) error
 
 	submit(sched.Job) bool
+	onlyLoop() *sched.Loop // nil if there are several
 }
 
 func submit(on Executor, j sched.Job) error {

@@ -32,6 +32,14 @@ func many() int {
 	}
 }
 
+// scaled keeps a repetition affordable under the race detector.
+func scaled(n int) int {
+	if raceEnabled {
+		return n / 5
+	}
+	return n
+}
+
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {

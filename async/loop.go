@@ -93,4 +93,5 @@ func (l *Loop) Tick() bool { return l.core().Tick() }
 // a loop of a Pool.
 func (l *Loop) Close() { l.core().Close() }
 
+func (l *Loop) onlyLoop() *sched.Loop   { return l.core() }
 func (l *Loop) submit(j sched.Job) bool { return l.core().Submit(j) }

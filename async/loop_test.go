@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -77,6 +78,16 @@ func TestPanicInACallbackIsReported(t *testing.T) {
 	})
 	equal(t, fmt.Sprint(failures), "[panic: post panic: timer]")
 	contains(t, failures[0], "loop_test.go")
+}
+
+func TestGoexitInACallbackClosesTheLoop(t *testing.T) {
+	loop := async.NewLoop()
+	task := async.SpawnOn(loop, after(never, 0, nil))
+	is(t, loop.Post(runtime.Goexit), nil)
+	var wg sync.WaitGroup
+	wg.Go(func() { t.Error("Run returned", loop.Run()) })
+	wg.Wait()
+	equal(t, task.Status(), async.Canceled)
 }
 
 func TestPanicInTheErrorHandlerLeavesRun(t *testing.T) {

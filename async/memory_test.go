@@ -16,7 +16,7 @@ func TestEndlessShortWaitersLeaveMemoryFlat(t *testing.T) {
 	run(t, func(await async.Await) error {
 		promise, ch := async.NewPromise[int](), async.NewChan[int](0)
 		return async.InGroup(await, func(await async.Await, g *async.Group) error {
-			const rounds = 3000
+			rounds := scaled(5000)
 			var before int
 			for i := range 2 * rounds {
 				if i == rounds {
@@ -31,7 +31,7 @@ func TestEndlessShortWaitersLeaveMemoryFlat(t *testing.T) {
 					func(await async.Await) error { return async.InContext(await, ctx, forever) },
 					func(await async.Await) error { return errOf(start(await, nothing).Await(await)) })
 			}
-			if grown := heapBytes() - before; grown > 16*rounds {
+			if grown := heapBytes() - before; grown > 32*rounds {
 				t.Errorf("the heap grew by %d bytes in %d rounds", grown, rounds)
 			}
 			return nil

@@ -18,7 +18,7 @@ import (
 // seeded runs a property on fixed seeds, so that no run differs from another.
 func seeded(t *testing.T, runs int, property func(await async.Await, rng *rand.Rand)) {
 	t.Helper()
-	for seed := range uint64(runs) {
+	for seed := range uint64(scaled(runs)) {
 		asynctest.Run(t, func(await async.Await) error {
 			property(await, rand.New(rand.NewPCG(seed, 1)))
 			return nil

@@ -84,4 +84,5 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	return fmt.Errorf("async: Shutdown: %w; some canceled tasks have not ended", ctx.Err())
 }
 
+func (p *Pool) onlyLoop() *sched.Loop   { return p.core().OnlyLoop() }
 func (p *Pool) submit(j sched.Job) bool { return p.core().Submit(j) }

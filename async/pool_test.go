@@ -138,7 +138,7 @@ func TestPoolSurvivesGoexit(t *testing.T) {
 // Tasks on several loops pass unique values through small channels while they are
 // timed out, canceled and shut down. Each value that was sent must arrive once.
 func TestStressAcrossLoops(t *testing.T) {
-	for round := range uint64(8) {
+	for round := range uint64(scaled(10)) {
 		pool := async.NewPool(3, async.WithErrorHandler(func(err error) { t.Error(err) }))
 		chans := []*async.Chan[int64]{async.NewChan[int64](0), async.NewChan[int64](2)}
 		var next, sent, received, ended atomic.Int64

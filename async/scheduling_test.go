@@ -228,6 +228,11 @@ func TestIdleLoopHoldsNoProcessor(t *testing.T) {
 }
 
 func TestWaitOnOwnLoopIsAnError(t *testing.T) {
+	pool := newPool(t, 1)
+	waiter := async.SpawnOn(pool, func(async.Await) (int, error) {
+		return async.SpawnOn(pool, after(0, 1, nil)).Wait(t.Context())
+	})
+	contains(t, errOf(waiter.Wait(t.Context())), "use Task.Await")
 	run(t, func(await async.Await) error {
 		task := async.Spawn(await, func(async.Await) (int, error) { return 7, nil })
 		contains(t, errOf(task.Wait(t.Context())), "use Task.Await")

@@ -92,9 +92,7 @@ func (h *handle) startFrom(await Await) {
 }
 
 func (h *handle) submitTo(on Executor) {
-	if l, ok := on.(*Loop); ok {
-		h.loop = l.core()
-	}
+	h.loop = on.onlyLoop()
 	if !on.submit((*execution)(h)) {
 		h.done.mu.Lock()
 		h.endAndUnlock(Failed, ErrClosed)

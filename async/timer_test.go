@@ -149,7 +149,7 @@ func TestLateTickerDoesNotBurst(t *testing.T) {
 
 // This takes the path of the real clock, on which distant timers are kept apart.
 func TestTimersAgainstAModel(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(scaled(20)) {
 		synctest.Test(t, func(t *testing.T) {
 			rng, loop := rand.New(rand.NewPCG(seed, 0)), async.NewLoop()
 			timers, due, last := make([]*async.Timer, 300), make(map[int]time.Time), time.Now()

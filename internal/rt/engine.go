@@ -172,11 +172,16 @@ type Pair[A, B any] struct {
 // SuspendFor2 is [SuspendFor] for two results, which the host delivers as a [Pair].
 func SuspendFor2[A, B any](t Token) (a A, b B) {
 	if t.engine.stack != nil {
-		results := pauseFor[Pair[A, B]](t)
-		return results.First, results.Second
+		return pauseFor2[A, B](t)
 	}
 	t.engine.signal = parked
 	return
+}
+
+//go:noinline
+func pauseFor2[A, B any](t Token) (A, B) {
+	results := pauseFor[Pair[A, B]](t)
+	return results.First, results.Second
 }
 
 //go:noinline

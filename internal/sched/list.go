@@ -45,6 +45,14 @@ func (q *queue) pop() *Task {
 	return t
 }
 
+// next is pop with the upkeep that the loop's hottest path does for itself.
+func (q *queue) next() *Task {
+	if q.head >= q.compactAt {
+		q.compact()
+	}
+	return q.pop()
+}
+
 func (q *queue) popLast() *Task {
 	t := q.slots[len(q.slots)-1]
 	q.slots = q.slots[:len(q.slots)-1]

@@ -75,10 +75,7 @@ func editObservers(edit func([]Observer) []Observer) {
 func (l *Loop) runObserved() {
 	for q := &l.ready; l.quota > 0 && q.len() > 0; {
 		l.quota--
-		if q.head >= q.compactAt {
-			q.compact()
-		}
-		l.dispatch(q.pop())
+		l.dispatch(q.next())
 	}
 }
 

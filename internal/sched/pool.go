@@ -72,6 +72,14 @@ func (p *Pool) Loops() []*Loop {
 	return loops
 }
 
+// OnlyLoop returns the pool's loop, or nil if it has several.
+func (p *Pool) OnlyLoop() *Loop {
+	if len(p.workers) > 1 {
+		return nil
+	}
+	return &p.workers[0].loop
+}
+
 // Submit has j started on a free loop, from any goroutine. It reports false once Shutdown has been called.
 func (p *Pool) Submit(j Job) bool {
 	p.mu.Lock()

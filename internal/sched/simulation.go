@@ -48,10 +48,7 @@ func (l *Loop) runShuffled() {
 			i = 0
 		}
 		tasks[0], tasks[i] = tasks[i], tasks[0]
-		if l.ready.head >= l.ready.compactAt {
-			l.ready.compact()
-		}
-		l.dispatch(l.ready.pop())
+		l.dispatch(l.ready.next())
 	}
 }
 
