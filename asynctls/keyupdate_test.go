@@ -115,3 +115,26 @@ func TestKeyUpdateKeepsItsPlaceInAFullSocket(t *testing.T) {
 		r.want([]byte(receiving.open(await, socket)), "after"+dataType)
 	})
 }
+
+// crypto/tls allows 16 key updates for each byte of data, so a read that went on until
+// its buffer was full would hold the loop for a million of them.
+func TestKeyUpdatesDoNotHoldTheLoop(t *testing.T) {
+	onEachPoller(t, tls.VersionTLS13, func(await async.Await, r *rig) {
+		const size = 30
+		c, socket, sending, _ := r.exposed(await)
+		var records []byte
+		for range size {
+			for range 15 {
+				records = append(records, sending.seal(updateReply)...)
+				sending.update()
+			}
+			records = append(records, sending.seal("x"+dataType)...)
+		}
+		must(socket.Write(records))
+		first := len(must(c.Next(await)))
+		if first > size/2 {
+			r.Errorf("one read went through %d records", 16*first)
+		}
+		r.expect(await, c, strings.Repeat("x", size-first)) // with no further event
+	})
+}

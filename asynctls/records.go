@@ -20,8 +20,9 @@ const (
 // A tls.Conn never shrinks its input buffer, so the less it sees at once, the less an
 // idle connection keeps. The buffer here is pooled, and dropped when it is empty.
 type records struct {
-	held *buffer.Buffer
-	rest int // of the record that is being given out
+	held  *buffer.Buffer
+	rest  int    // of the record that is being given out
+	given uint32 // how many have been given out in full
 }
 
 // ready returns how many bytes can be given out now.
@@ -51,7 +52,9 @@ func wholeRecord(p []byte) int {
 // take moves bytes that are ready to p.
 func (r *records) take(p []byte) int {
 	n := copy(p, r.held.Bytes()[:r.rest])
-	r.rest -= n
+	if r.rest -= n; r.rest == 0 {
+		r.given++
+	}
 	if r.held.Consume(n); r.held.Len() == 0 {
 		r.held = r.held.Fitted()
 	}

@@ -60,6 +60,7 @@ func (s *session) Read(p []byte) (int, error) {
 }
 
 func (s *session) Write(p []byte) (int, error) { return s.tls.Write(p) }
+func (s *session) Records() uint32             { return s.input.given }
 func (s *session) CloseWrite() error           { return s.tls.CloseWrite() }
 
 // gather returns nil once input is ready.

@@ -17,6 +17,8 @@ type Codec interface {
 	io.ReadWriter
 	// CloseWrite sends the protocol's goodbye. It may be called more than once.
 	CloseWrite() error
+	// Records counts the records that Read has taken, also those with no data. It may wrap.
+	Records() uint32
 }
 
 // These are set by package asyncnet, and conn is an *asyncnet.Conn.
@@ -33,6 +35,9 @@ var (
 // maxBacklog is reached only if a peer that does not read keeps asking for replies,
 // such as key updates. Writes stop at one chunk.
 const maxBacklog = 16 * buffer.Chunk
+
+// recordsPerRead bounds the work of one read, since a record may cost much and yield little.
+const recordsPerRead = 128
 
 var errBacklog = errors.New("the peer asks for protocol replies and does not read them")
 
@@ -75,10 +80,10 @@ func (s *Stream) Inner() poller.Stream { return s.wire.inner }
 // Backlog returns how many encoded bytes wait for Flush. Read can add to them.
 func (s *Stream) Backlog() int { return s.wire.backlog.Len() }
 
-// Read decodes as many records as have arrived and fit.
+// Read decodes the records that have arrived and fit, up to about recordsPerRead.
 func (s *Stream) Read(p []byte) (n int, err error) {
 	err, s.readErr = s.readErr, nil
-	for err == nil && n < len(p) {
+	for first := s.Codec.Records(); err == nil && n < len(p) && (n == 0 || s.Codec.Records()-first < recordsPerRead); {
 		var decoded int
 		decoded, err = s.Codec.Read(p[n:])
 		if n += decoded; s.Backlog() > maxBacklog {
