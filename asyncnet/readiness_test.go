@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -330,5 +331,23 @@ func TestSelect(t *testing.T) {
 		r.wantErr(errOf(choose(await)), os.ErrDeadlineExceeded)
 		r.check(errors.Join(a.SetReadDeadline(time.Time{}), bPeer.Close()))
 		r.wantErr(errOf(choose(await)), io.EOF)
+	})
+}
+
+// poll(2) refuses a set above the limit on descriptors, and on macOS one above 10,240.
+func TestMoreWaitersThanOneCallTakes(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
+		var peers []*net.TCPConn
+		var readers []*async.Task[[]byte]
+		for range 10 {
+			c, peer := r.pair(await)
+			peers, readers = append(peers, peer), append(readers, started(await, c.Next))
+		}
+		r.exhaustDescriptors()
+		r.wantQuiet(await)
+		for i, peer := range slices.Backward(peers) {
+			time.AfterFunc(time.Millisecond, func() { r.say(peer, "x") }) // once the loop sleeps
+			r.wantBytes(must(readers[i].Await(await)), "x")
+		}
 	})
 }

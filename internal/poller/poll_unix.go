@@ -99,8 +99,8 @@ func (p *poll) collect(timeout time.Duration) (found bool) {
 	if p.editors.Load() > 0 {
 		timeout = 0
 	}
-	if n, err := unix.Poll(p.fds, milliseconds(timeout)); n == 0 || err != nil {
-		return false // an error is a signal or a passing lack of memory
+	if !pollAll(p.fds, timeout) {
+		return false
 	}
 	for i := len(p.fds) - 1; i > 0; i-- {
 		fd := &p.fds[i]
@@ -117,6 +117,31 @@ func (p *poll) collect(timeout time.Duration) (found bool) {
 		p.reset()
 	}
 	return true
+}
+
+// splitWait is how long the rest of a set goes unwatched while a call waits on a part.
+const splitWait = 5 * time.Millisecond
+
+// pollAll sets each Revents, and reports whether any is not zero. The system refuses a
+// set above the limit on descriptors, and macOS one above 10,240. Such a set is polled
+// in halves, and only the first, which has the waker, is waited on.
+func pollAll(fds []unix.PollFd, timeout time.Duration) (found bool) {
+	n, err := unix.Poll(fds, milliseconds(timeout))
+	if is(err, unix.EINVAL) && len(fds) > 1 {
+		half := len(fds) / 2
+		if found = pollAll(fds[half:], 0); found {
+			timeout = 0
+		} else if timeout < 0 || timeout > splitWait {
+			timeout = splitWait
+		}
+		return pollAll(fds[:half], timeout) || found
+	}
+	if err != nil { // a signal or a passing lack of memory
+		for i := range fds {
+			fds[i].Revents = 0
+		}
+	}
+	return err == nil && n > 0
 }
 
 func (p *poll) Close() { p.close() }
