@@ -19,9 +19,8 @@ const (
 	opSend    = 26
 	opRecv    = 27
 
-	setupCQSize      = 1 << 3
-	setupSubmitAll   = 1 << 7
-	setupCoopTaskrun = 1 << 8
+	setupCQSize    = 1 << 3
+	setupSubmitAll = 1 << 7
 
 	enterGetEvents = 1 << 0
 	enterExtArg    = 1 << 3
@@ -80,7 +79,8 @@ type providedBuf struct {
 
 // A ring is one io_uring with its provided buffers. Only wait may overlap other calls.
 //
-// It has neither of the flags that tie a ring to one thread, since goroutines move.
+// Goroutines move, so it has none of the flags that tie a ring to one thread. Even with
+// COOP_TASKRUN, a completion would wait for the thread that submitted its operation.
 type ring struct {
 	fd                             int
 	mappings                       [][]byte
@@ -101,7 +101,7 @@ func at[T any](memory []byte, offset uint32) *T { return (*T)(unsafe.Pointer(&me
 func addressOf[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
 
 func newRing() (*ring, error) {
-	params := ringParams{cqEntries: completions, flags: setupCQSize | setupSubmitAll | setupCoopTaskrun}
+	params := ringParams{cqEntries: completions, flags: setupCQSize | setupSubmitAll}
 	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, submissions, uintptr(unsafe.Pointer(&params)), 0)
 	if errno != 0 {
 		return nil, os.NewSyscallError("io_uring_setup", errno)
