@@ -27,7 +27,7 @@ func (r *rig) exhaustDescriptors() (restore func()) {
 	var limit unix.Rlimit
 	r.check(unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
 	low := limit
-	low.Cur = 3 // room for the standard streams, and for what poll(2) is given here
+	low.Cur = 3 // room for the standard streams
 	r.check(unix.Setrlimit(unix.RLIMIT_NOFILE, &low))
 	restore = func() { r.check(unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)) }
 	r.Cleanup(restore)
@@ -51,6 +51,35 @@ func TestAcceptBacksOffWithoutDescriptors(t *testing.T) {
 		restore() // and no new client arrives
 		r.say(peer, "waited")
 		r.wantBytes(hear(await, peer, 6), "waited")
+		r.shutDown(await, s, served)
+	})
+}
+
+// A failingListener has a failure for each Accept until it has none left.
+type failingListener struct {
+	net.Listener
+	failures []syscall.Errno
+}
+
+func (ln *failingListener) Accept() (net.Conn, error) {
+	if len(ln.failures) == 0 {
+		return ln.Listener.Accept()
+	}
+	errno := ln.failures[0]
+	ln.failures = ln.failures[1:]
+	return nil, &net.OpError{Op: "accept", Err: os.NewSyscallError("accept", errno)}
+}
+
+func TestServerOutlastsEachShortage(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
+		shortages := []syscall.Errno{syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM}
+		ln := must(asyncnet.AdoptListener(&failingListener{must(net.Listen("tcp", "127.0.0.1:0")), shortages}))
+		var reports []error
+		s := &asyncnet.Server{OnError: func(err error) { reports = append(reports, err) }}
+		served, peer := serving(await, s, ln, echo), r.dial(ln)
+		r.say(peer, "waited")
+		r.wantBytes(hear(await, peer, 6), "waited")
+		r.wantErr(errors.Join(reports...), syscall.ENFILE)
 		r.shutDown(await, s, served)
 	})
 }
@@ -311,7 +340,26 @@ func TestSocketOptions(t *testing.T) {
 		c, peer := r.pair(await)
 		r.check(errors.Join(c.SetResetOnClose(true), c.Close()))
 		r.wantErr(errOf(peer.Read(make([]byte, 1))), syscall.ECONNRESET)
+	})
+}
+
+func TestOptionsThatDoNotApply(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
 		pipe, _ := asyncnet.Pipe()
-		r.wantErr(pipe.SetNoDelay(true), errors.ErrUnsupported)
+		ours, theirs, err := os.Pipe()
+		r.check(errors.Join(err, theirs.Close()))
+		file := must(asyncnet.AdoptFile(await, ours))
+		udp := must(asyncnet.Dial(await, "udp", r.listen().Addr().String())) // it sends nothing
+		for _, c := range []*asyncnet.Conn{pipe, file, udp} {
+			r.closeLater(c)
+			errs := []error{c.SetNoDelay(true), c.SetKeepAlive(0), c.SetResetOnClose(true)}
+			if c != udp {
+				errs = append(errs, c.SetReadBuffer(flood), c.SetWriteBuffer(flood))
+			}
+			for _, err := range errs {
+				r.wantErr(err, errors.ErrUnsupported)
+			}
+		}
+		r.check(errors.Join(udp.SetReadBuffer(flood), udp.SetWriteBuffer(flood)))
 	})
 }

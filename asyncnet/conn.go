@@ -18,6 +18,9 @@ import (
 // Tasks of any loop may use it. Any number may write at once, but only one may
 // read. Its methods without an await may be called from any goroutine, except for
 // Discard and Buffered, which belong to the reader.
+//
+// A socket option that does not apply to a connection, such as SetNoDelay on
+// anything but TCP, fails with errors.ErrUnsupported.
 type Conn struct {
 	// This fills an allocation of 96 bytes. What few connections need is behind a pointer.
 

@@ -6,20 +6,25 @@ import (
 	"time"
 
 	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/internal/buffer"
 	"github.com/stackless-go/stackless/internal/poller"
+	"github.com/stackless-go/stackless/internal/sched"
 )
 
 const (
 	// flushPatience is how long a peer may take nothing of the last output.
 	flushPatience = 5 * time.Second
-	// lingerTime is how long a peer may then go on sending.
+	// lingerTime is how long a peer may go on sending once it has been sent everything.
 	lingerTime = time.Second
+	// readerPause is how often a close looks whether another reader has finished.
+	readerPause = 10 * time.Millisecond
 )
 
 // CloseGracefully closes c as [Serve] does after a handler. It flushes, whatever the
-// write deadline was, and gives up on a peer that takes nothing for five seconds. If
-// the peer is still sending, it ends the output and discards input for up to a second,
-// so that no reset destroys the last reply. Then it returns the result of [Conn.Close].
+// deadlines were, and gives up on a peer that takes nothing for five seconds. If input
+// is unread or the system has output left, it ends the output and discards input until
+// the peer closes or has had a second with the last bytes, so that no reset destroys
+// them. Then it returns the result of [Conn.Close]. Another task may be reading meanwhile.
 //
 // Cancellation: c is closed at once, and [ErrUnsent] says whether output was lost.
 func (c *Conn) CloseGracefully(await async.Await) error {
@@ -39,16 +44,58 @@ func (c *Conn) finish(await async.Await, outcome error) error {
 	}
 	// Input that is unread at Close, or arrives later, resets the connection. That
 	// destroys what the system has not yet sent.
-	linger := false
-	_ = c.Control(func(fd uintptr) { linger = poller.Unsettled(fd) }) // only sockets are reset
-	if (linger || layered) && c.persist(await, endingOutput) == nil && linger {
-		_ = c.SetReadDeadline(await.Now().Add(lingerTime)) // if c is closed, so says Next
-		c.in = nil                                         // what was lent stays valid
-		for _, err := c.Next(await); err == nil; {
-			_, err = c.Next(await)
-		}
+	unsettled := false
+	_ = c.Control(func(fd uintptr) { unsettled = poller.HasInput(fd) || poller.Unsent(fd) > 0 }) // only sockets are reset
+	if (unsettled || layered) && c.persist(await, endingOutput) == nil && unsettled {
+		c.linger(await)
 	}
 	return outcome
+}
+
+// linger discards input until it ends, or the peer has had time for the system's output.
+func (c *Conn) linger(await async.Await) {
+	unsent, progressed := c.unsentInSystem(), await.Now()
+	for errors.Is(c.discardInput(await, await.Now().Add(lingerTime)), os.ErrDeadlineExceeded) {
+		before := unsent
+		if unsent = c.unsentInSystem(); unsent < before {
+			progressed = await.Now()
+		} else if unsent == 0 || await.Now().Sub(progressed) >= flushPatience {
+			return
+		}
+	}
+}
+
+func (c *Conn) unsentInSystem() (n int) {
+	_ = c.Control(func(fd uintptr) { n = poller.Unsent(fd) }) // a closed connection has none
+	return n
+}
+
+// discardInput returns why it has stopped. It leaves c.in alone, which is the reader's.
+func (c *Conn) discardInput(await async.Await, until time.Time) error {
+	err := c.SetReadDeadline(until)
+	for err == nil {
+		if !await.Now().Before(until) { // another reader may have moved the deadline
+			return os.ErrDeadlineExceeded
+		}
+		switch err = c.tryDiscard(token(await).loop()); {
+		case err == nil:
+			err = begin(await)
+		case poller.Blocked(err):
+			err = c.awaitInput(await)
+		case errors.Is(err, errSecondReader): // which takes the input just as well
+			err = async.Sleep(await, readerPause)
+		}
+	}
+	return err
+}
+
+func (c *Conn) tryDiscard(l *sched.Loop) error {
+	scratch := buffer.New(buffer.Chunk)
+	defer scratch.Release()
+	return c.attempt(l, l.Current(), func() error {
+		_, err := c.receive(scratch.Room())
+		return err
+	})
 }
 
 // persist performs a job that has no bytes of its own, for as long as the peer keeps taking some.

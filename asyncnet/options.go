@@ -9,8 +9,6 @@ import (
 	"github.com/stackless-go/stackless/internal/poller"
 )
 
-// Each option fails with errors.ErrUnsupported on a connection that has no socket.
-
 // SetNoDelay sets whether TCP sends small writes at once, which it does by default.
 func (c *Conn) SetNoDelay(on bool) error {
 	return configure(c, func(s interface{ SetNoDelay(bool) error }) error { return s.SetNoDelay(on) })
@@ -52,7 +50,7 @@ func (c *Conn) SetWriteBuffer(bytes int) error {
 func (c *Conn) Control(f func(fd uintptr)) error {
 	return configure(c, func(s any) error {
 		switch s := s.(type) {
-		case *poller.FD:
+		case interface{ Number() uintptr }:
 			f(s.Number())
 			return nil
 		case syscall.Conn:
@@ -72,7 +70,7 @@ func configure[S any](c *Conn, set func(S) error) error {
 	defer c.mu.Unlock()
 	var socket any
 	if c.fd.Class() != 0 {
-		socket = &c.fd
+		socket = c.fd.Options()
 	} else if b, ok := c.bottom().(*poller.Blocking); ok {
 		socket = b.Unwrap()
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -192,6 +193,59 @@ func TestServerSendsReplyDespiteUnreadInput(t *testing.T) {
 		r.wantBytes(hear(await, peer, -1), string(reply))
 		r.check(peer.Close())
 		r.shutDown(await, s, served)
+	})
+}
+
+// If the socket were closed early, the peer's next acknowledgment would reset it.
+func TestCloseGracefullyWaitsForASlowPeer(t *testing.T) {
+	reply := noise(0, flood)
+	for name, withReader := range map[string]bool{"alone": false, "beside a reader": true} {
+		t.Run(name, func(t *testing.T) {
+			forEachPoller(t, func(r *rig) {
+				if r.kind == poller.Std || runtime.GOOS != "linux" {
+					r.Skip("needs the system's count of unsent bytes, and no goroutine that virtual time would outrun")
+				}
+				asynctest.Run(r.T, func(await async.Await) error {
+					c, peer := r.cramped(await)
+					if withReader {
+						async.Go(await, func(await async.Await) error {
+							_, _ = drain(await, c) // however it ends
+							return nil
+						})
+					}
+					r.check(c.Queue(reply))
+					closing := started(await, func(await async.Await) (bool, error) { return true, c.CloseGracefully(await) })
+					for part := range slices.Chunk(reply, 64<<10) {
+						r.check(async.Sleep(await, 900*time.Millisecond))
+						if same, err := follows(peer, part); !same {
+							r.Fatal("the reply was cut short:", err)
+						}
+						_, _ = peer.Write([]byte("ok")) // c may be closed once it has sent everything
+					}
+					return errOf(closing.Await(await))
+				})
+			})
+		})
+	}
+}
+
+// The reader's unread input is its own, also while another task closes gracefully.
+func TestCloseGracefullyLeavesCopyItsInput(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
+		c, peer := r.pair(await)
+		full, _ := asyncnet.Pipe()
+		r.check(full.Queue(make([]byte, flood)))
+		r.say(peer, "lent")
+		must(c.Peek(await, 4))
+		copying := started(await, func(await async.Await) (int64, error) { return asyncnet.Copy(await, full, c) })
+		go func() { _, _ = peer.Write(make([]byte, flood)); _ = peer.CloseWrite() }()
+		r.check(async.Sleep(await, moment))
+		r.check(c.CloseGracefully(await))
+		copying.Cancel()
+		r.wantErr(errOf(copying.Await(await)), context.Canceled)
+		if c.Buffered() != 4 {
+			r.Fatalf("Copy has put back %d bytes", c.Buffered())
+		}
 	})
 }
 

@@ -36,6 +36,23 @@ func (fd *FD) Class() Class { return fd.class }
 // Number returns the system's name for fd.
 func (fd *FD) Number() uintptr { return uintptr(fd.number) }
 
+// Options returns fd with only Number and the methods that set options of its class,
+// as the types of package net have them.
+func (fd *FD) Options() any {
+	type descriptor interface{ Number() uintptr }
+	type socket interface {
+		descriptor
+		SetReadBuffer(size int) error
+		SetWriteBuffer(size int) error
+	}
+	if fd.class == TCP {
+		return fd
+	} else if fd.class == File {
+		return struct{ descriptor }{fd}
+	}
+	return struct{ socket }{fd}
+}
+
 // Notify must be told each event of fd before the next Read.
 func (fd *FD) Notify(events Events) {
 	if events&Readable != 0 {

@@ -50,11 +50,11 @@ func PeerGone(err error) bool {
 	return errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ENOTCONN)
 }
 
-// Unsettled reports whether a non-blocking socket is known to hold unread input or unsent output.
-func Unsettled(fd uintptr) bool {
+// HasInput reports whether a non-blocking socket holds unread input.
+func HasInput(fd uintptr) bool {
 	var first [1]byte
 	n, _, _ := unix.Recvfrom(int(fd), first[:], unix.MSG_PEEK)
-	return n > 0 || hasUnsent(fd)
+	return n > 0
 }
 
 // Connect starts a TCP connection, which has ended in [FD.Connected] when fd is writable.

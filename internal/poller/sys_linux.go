@@ -98,10 +98,10 @@ func accept(listener int, class Class) (FD, netip.AddrPort, error) {
 	return FD{number: int32(n), class: class}, netip.AddrPortFrom(ip, binary.BigEndian.Uint16(raw[2:])), nil
 }
 
-// hasUnsent reports whether a TCP socket is known to hold output that it has not yet sent.
-func hasUnsent(fd uintptr) bool {
-	n, err := unix.IoctlGetUint32(int(fd), unix.SIOCOUTQNSD)
-	return err == nil && n > 0
+// Unsent returns how much output a TCP socket is known to hold that it has not yet sent.
+func Unsent(fd uintptr) int {
+	n, _ := unix.IoctlGetUint32(int(fd), unix.SIOCOUTQNSD) // zero for what is not TCP
+	return int(n)
 }
 
 func newSocket(family int) (FD, error) {

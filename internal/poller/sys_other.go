@@ -32,7 +32,8 @@ func PeerGone(err error) bool {
 	return errors.Is(err, syscall.Errno(wsaECONNABORTED)) || errors.Is(err, syscall.Errno(wsaECONNRESET))
 }
 
-func Unsettled(uintptr) bool                         { return false }
+func HasInput(uintptr) bool                          { return false }
+func Unsent(uintptr) int                             { return 0 }
 func Watchable(*os.File) bool                        { return false }
 func Reopen(*os.File) *os.File                       { return nil }
 func Duplicate(syscall.Conn, Class) (FD, error)      { return FD{}, errNoFD }
@@ -43,5 +44,7 @@ func (*FD) read([]byte) (int, error)                 { return 0, errNoFD }
 func (*FD) Write([]byte) (int, error)                { return 0, errNoFD }
 func (*FD) CloseWrite() error                        { return errNoFD }
 func (*FD) Close() error                             { return errNoFD }
+func (*FD) SetReadBuffer(int) error                  { return errNoFD }
+func (*FD) SetWriteBuffer(int) error                 { return errNoFD }
 func (*FD) SetDefaults()                             {}
 func (*FD) LocalAddr() netip.AddrPort                { return netip.AddrPort{} }

@@ -39,8 +39,8 @@ func accept(listener int, class Class) (FD, netip.AddrPort, error) {
 	return fd, addrPortOf(peer), err
 }
 
-// hasUnsent reports whether a TCP socket is known to hold output that it has not yet sent.
-func hasUnsent(uintptr) bool { return false }
+// Unsent returns how much output a TCP socket is known to hold that it has not yet sent.
+func Unsent(uintptr) int { return 0 }
 
 func newSocket(family int) (FD, error) {
 	syscall.ForkLock.RLock()
