@@ -52,8 +52,9 @@ func join(t *testing.T, addr string) member {
 	t.Cleanup(func() { _ = c.Close() })
 	deadline := time.Now().Add(time.Minute)
 	check(t, errors.Join(c.SetReadDeadline(deadline), c.WriteControl(websocket.PingMessage, []byte("in?"), deadline)))
-	if pong, err := ws.ReadFrame(c.NetConn()); err != nil || pong.Header.OpCode != ws.OpPong || string(pong.Payload) != "in?" {
-		t.Fatalf("a ping got %+v, %v", pong, err)
+	const want = "\x8a\x03in?" // a final pong frame with the ping's three bytes
+	if pong, err := io.ReadAll(io.LimitReader(c.NetConn(), int64(len(want)))); string(pong) != want {
+		t.Fatalf("a ping got %q, %v", pong, err)
 	}
 	return member{c, t}
 }
