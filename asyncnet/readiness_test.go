@@ -244,6 +244,26 @@ func TestDatagrams(t *testing.T) {
 	})
 }
 
+func TestAdoptUDP(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
+		inner := must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+		self := inner.LocalAddr().(*net.UDPAddr).AddrPort()
+		must(inner.WriteToUDPAddrPort([]byte("before"), self))
+		r.check(inner.SetDeadline(time.Now()))
+		u := must(asyncnet.AdoptUDP(inner))
+		r.closeLater(u)
+		r.check(errors.Join(u.SetReadBuffer(flood), u.SetWriteBuffer(flood)))
+		p := make([]byte, 9)
+		n, _, err := u.ReadFrom(await, p)
+		r.check(err)
+		r.wantBytes(p[:n], "before")
+		r.check(u.SetDeadline(time.Now().Add(-time.Second)))
+		r.wantErr(errOf(u.WriteTo(await, p, self)), os.ErrDeadlineExceeded)
+		_, _, err = u.ReadFrom(await, p)
+		r.wantErr(err, os.ErrDeadlineExceeded)
+	})
+}
+
 func TestZeroLengthRead(t *testing.T) {
 	onEachPoller(t, func(await async.Await, r *rig) {
 		c, peer := r.pair(await)
@@ -327,6 +347,8 @@ func TestSelect(t *testing.T) {
 			r.Fatal("one input was chosen twice")
 		}
 		r.wantBytes(got, "10"[i:i+1])
+		r.say(aPeer, "dropped")
+		must(async.Select(await, a.NextCase(nil)))
 		r.check(a.SetReadDeadline(time.Now().Add(time.Millisecond)))
 		r.wantErr(errOf(choose(await)), os.ErrDeadlineExceeded)
 		r.check(errors.Join(a.SetReadDeadline(time.Time{}), bPeer.Close()))

@@ -7,8 +7,9 @@ import (
 )
 
 // NextCase is [Conn.Next] as a case of async.Select, which returns Next's error. If
-// the case is chosen, *into is set to the lent slice; if not, no input was taken.
-// Either way the Select counts as a read, and so ends an earlier loan.
+// the case is chosen, *into is set to the lent slice, or the input is dropped if into
+// is nil; if not, no input was taken. Either way the Select counts as a read, and so
+// ends an earlier loan.
 func (c *Conn) NextCase(into *[]byte) async.Case {
 	return async.Case(sched.CaseOf(&nextCase{conn: c, into: into}))
 }
@@ -24,7 +25,9 @@ func (n *nextCase) Try(l *sched.Loop) (done bool, err error) {
 	if poller.Blocked(err) {
 		return false, nil
 	}
-	*n.into = data
+	if n.into != nil {
+		*n.into = data
+	}
 	return true, err
 }
 

@@ -52,6 +52,9 @@ type Server struct {
 }
 
 // Serve is [Server.Serve] on a zero Server: handlers run on the calling task's loop.
+// Closing ln shuts it down, with five seconds of grace.
+//
+// Cancellation: the handlers are canceled at once and awaited, and ln is closed.
 //
 //go:noinline
 func Serve(await async.Await, ln *Listener, handle func(async.Await, *Conn) error) error {

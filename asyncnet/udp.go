@@ -27,10 +27,18 @@ func ListenUDP(network, address string) (*UDPConn, error) {
 	if err != nil {
 		return nil, err
 	}
+	return AdoptUDP(inner)
+}
+
+// AdoptUDP takes over c, such as a socket from a net.ListenConfig or from
+// net.ListenMulticastUDP; for a connected one, use [Adopt]. Deadlines are cleared. The
+// caller must not use c again, also after an error.
+func AdoptUDP(c *net.UDPConn) (*UDPConn, error) {
 	u := new(UDPConn)
-	u.core.origin = &origin{network: network, local: inner.LocalAddr(), datagrams: true}
-	if err := u.core.take(inner, poller.UDP); err != nil {
-		return nil, &net.OpError{Op: "listen", Net: network, Addr: addr, Err: err}
+	u.core.origin = &origin{network: "udp", local: c.LocalAddr(), datagrams: true}
+	_ = c.SetDeadline(time.Time{}) // if c is closed, so says take or the first use
+	if err := u.core.take(c, poller.UDP); err != nil {
+		return nil, &net.OpError{Op: "adopt", Net: "udp", Addr: c.LocalAddr(), Err: err}
 	}
 	return u, nil
 }
@@ -95,11 +103,20 @@ func (u *UDPConn) Close() error { return u.core.Close() }
 // LocalAddr returns the socket's address.
 func (u *UDPConn) LocalAddr() net.Addr { return u.core.LocalAddr() }
 
+// SetDeadline is as on a [Conn].
+func (u *UDPConn) SetDeadline(t time.Time) error { return u.core.SetDeadline(t) }
+
 // SetReadDeadline is as on a [Conn].
 func (u *UDPConn) SetReadDeadline(t time.Time) error { return u.core.SetReadDeadline(t) }
 
 // SetWriteDeadline is as on a [Conn].
 func (u *UDPConn) SetWriteDeadline(t time.Time) error { return u.core.SetWriteDeadline(t) }
+
+// SetReadBuffer sets the size of the system's receive buffer. Datagrams that find it full are lost.
+func (u *UDPConn) SetReadBuffer(bytes int) error { return u.core.SetReadBuffer(bytes) }
+
+// SetWriteBuffer sets the size of the system's send buffer.
+func (u *UDPConn) SetWriteBuffer(bytes int) error { return u.core.SetWriteBuffer(bytes) }
 
 // Control is as on a [Conn].
 func (u *UDPConn) Control(f func(fd uintptr)) error { return u.core.Control(f) }

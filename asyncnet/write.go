@@ -28,8 +28,9 @@ func (c *Conn) Write(await async.Await, p []byte) (int, error) {
 // is queued during one turn of the loop goes out together at its end, with no need
 // for Flush. A failure to send is reported by the next Queue, Write, Flush or Close.
 //
-// If the queue would then hold more than its limit, Queue takes none of p and
-// returns [ErrFull]. On a UDP connection it sends p at once, or returns ErrFull.
+// If the queue would then hold more than its limit (see [Conn.SetQueueLimit]), Queue
+// takes none of p and returns [ErrFull]. On a UDP connection it sends p at once, or
+// returns ErrFull.
 func (c *Conn) Queue(p []byte) error {
 	c.mu.Lock()
 	defer c.unlock()
@@ -97,9 +98,9 @@ func (c *Conn) Flush(await async.Await) error {
 	return err
 }
 
-// CloseWrite flushes, and then ends the output: the peer reads io.EOF, and reading
-// goes on here. UDP connections and files have no such thing, and report
-// errors.ErrUnsupported.
+// CloseWrite flushes, and then ends the output: the peer reads io.EOF, later writes
+// fail with syscall.EPIPE, and reading goes on. UDP connections and files have no such
+// thing, and report errors.ErrUnsupported.
 //
 // Cancellation: what is queued is still sent, and CloseWrite may be called again.
 func (c *Conn) CloseWrite(await async.Await) error {

@@ -46,16 +46,22 @@ type Handshaker struct {
 var standard Handshaker
 
 // Server is [Handshaker.Server] with the default limits.
+//
+// Cancellation: c is closed.
 func Server(await async.Await, c *asyncnet.Conn, config *tls.Config) (*asyncnet.Conn, error) {
 	return standard.Server(await, c, config)
 }
 
 // Client is [Handshaker.Client] with the default limits.
+//
+// Cancellation: c is closed.
 func Client(await async.Await, c *asyncnet.Conn, config *tls.Config) (*asyncnet.Conn, error) {
 	return standard.Client(await, c, config)
 }
 
 // Dial is [Handshaker.Dial] with the default limits.
+//
+// Cancellation: no connection is left open.
 func Dial(await async.Await, network, address string, config *tls.Config) (*asyncnet.Conn, error) {
 	return standard.Dial(await, network, address, config)
 }
