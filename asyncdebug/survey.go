@@ -3,7 +3,6 @@ package asyncdebug
 import (
 	"cmp"
 	"encoding/binary"
-	"slices"
 	"time"
 
 	"github.com/stackless-go/stackless/internal/dump"
@@ -21,8 +20,6 @@ const (
 	// pause of the whole process from being blamed on a loop.
 	patience                = 100 * time.Millisecond
 	stuckAfter, silentAfter = 5, 50
-
-	maxNames = 8
 )
 
 // A survey sorts one loop's tasks into classes. It does as little as it can on the
@@ -122,7 +119,7 @@ func (s *survey) add(t *sched.Task, parent *class) {
 	}
 	c.Count++
 	if name := t.Name(); name != "" {
-		addName(&c.Group, dump.Name{Name: name, Count: 1})
+		c.AddName(name, 1)
 	}
 	if t.Leads() {
 		s.leaders[t] = c
@@ -155,15 +152,4 @@ func (s *survey) newClass(t *sched.Task, state string, parent *class) *class {
 	}
 	c.trace = s.sampler.Trace(t.Frames())
 	return c
-}
-
-func addName(g *dump.Group, name dump.Name) {
-	switch i := slices.IndexFunc(g.Names, func(n dump.Name) bool { return n.Name == name.Name }); {
-	case i >= 0:
-		g.Names[i].Count += name.Count
-	case len(g.Names) < maxNames:
-		g.Names = append(g.Names, name)
-	default:
-		g.OtherNames += name.Count
-	}
 }

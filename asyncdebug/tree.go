@@ -74,11 +74,7 @@ func merge(root *node, s *survey) {
 		if nodes[c] = n; n.Count == 0 {
 			n.Group = dump.Group{Depth: c.Depth, Status: c.Status, WaitsFor: c.WaitsFor, Canceled: c.Canceled, Stack: stack}
 		}
-		n.Count += c.Count
-		n.OtherNames += c.OtherNames
-		for _, name := range c.Names {
-			addName(&n.Group, name)
-		}
+		n.Absorb(&c.Group)
 		if id := s.loop.ID(); !slices.Contains(n.Loops, id) {
 			n.Loops = append(n.Loops, id)
 		}

@@ -2,7 +2,11 @@
 // stackless command prints. It knows nothing of loops.
 package dump
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Version is that of the JSON form. It changes only if old readers would misread it.
 const Version = 1
@@ -89,7 +93,7 @@ type Frames struct {
 	Func  string `json:"func"`
 	Count int    `json:"count"`
 	Bytes int64  `json:"bytes"`
-	// Estimated is set if Bytes includes coroutine stacks, at the program's mean size of a stack.
+	// Estimated is set if Bytes includes coroutine stacks, at the program's typical size of a stack.
 	Estimated bool `json:"estimated,omitempty"`
 }
 
@@ -116,6 +120,36 @@ func (d *Dump) Total() (total Loop) {
 		total.Runs += l.Runs
 	}
 	return total
+}
+
+// A group keeps so many names, of so many bytes, since they may come from a program's peers.
+const (
+	maxNames     = 8
+	maxNameBytes = 200
+)
+
+// AddName records that count of the group's tasks have the name.
+func (g *Group) AddName(name string, count int) {
+	if len(name) > maxNameBytes {
+		name = strings.ToValidUTF8(name[:maxNameBytes-len("…")], "") + "…"
+	}
+	switch i := slices.IndexFunc(g.Names, func(n Name) bool { return n.Name == name }); {
+	case i >= 0:
+		g.Names[i].Count += count
+	case len(g.Names) < maxNames:
+		g.Names = append(g.Names, Name{name, count})
+	default:
+		g.OtherNames += count
+	}
+}
+
+// Absorb adds the tasks and names of other to g.
+func (g *Group) Absorb(other *Group) {
+	g.Count += other.Count
+	g.OtherNames += other.OtherNames
+	for _, n := range other.Names {
+		g.AddName(n.Name, n.Count)
+	}
 }
 
 // State returns what the group's tasks are doing, in a few words.

@@ -72,7 +72,7 @@ func sample(waiting int, fast, slow uint64) *dump.Dump {
 		Loops:   []dump.Loop{{ID: 1, Tasks: waiting + 2, Conns: waiting}},
 		Groups: []dump.Group{
 			{Count: 1, Status: dump.NotStarted, Stack: dump.Stack{Spawned: &dump.Site{Func: "main.main", File: "main.go", Line: 3}}},
-			{Count: waiting, WaitsFor: "tcp read", Stack: dump.Stack{Sites: []dump.Site{read}}},
+			{Count: waiting, WaitsFor: "tcp read", Names: []dump.Name{{Name: "bob", Count: 2}}, Stack: dump.Stack{Sites: []dump.Site{read}}},
 			{Count: 1, WaitsFor: "tcp read", Names: []dump.Name{{Name: "ann", Count: 1}}, Stack: dump.Stack{Sites: []dump.Site{read, read}}},
 		},
 		Delay: dump.Delay{Count: fast + slow, Buckets: []dump.Bucket{{UpperBound: time.Microsecond, Count: fast}, {UpperBound: time.Second, Count: fast + slow}}},
@@ -85,14 +85,23 @@ func TestTopShowsChangesAndFitsTheScreen(t *testing.T) {
 wake to run: median ≤ 1s, 99% ≤ 1s, slowest ≤ 1s
 
    TASKS   CHANGE  STATE        FUNCTION   LINE       NAMES
-      31      +20  tcp read     chat.read  chat.go:7  "ann"
+      31      +20  tcp read     chat.read  chat.go:7  "bob" ×2, "ann" and 28 more
        1           not started  main.main  main.go:3
 `
-	if got := dump.Fit(top, 80, 24); got != want {
+	if got := dump.Fit(top, 100, 24); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 	if got, want := dump.Fit(top, 22, 3), "32 tasks on 1 loop: 0…\nwake to run: median ≤…\nand 4 more lines\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestLongNamesAreCutBetweenCharacters(t *testing.T) {
+	var g dump.Group
+	g.AddName(strings.Repeat("é", 1000), 1)
+	g.AddName(strings.Repeat("é", 2000), 1)
+	if want := (dump.Name{Name: strings.Repeat("é", 98) + "…", Count: 2}); len(g.Names) != 1 || g.Names[0] != want {
+		t.Errorf("got %v", g.Names)
 	}
 }
 

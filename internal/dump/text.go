@@ -78,16 +78,17 @@ func (g *Group) title(withLoops bool) string {
 
 func (g *Group) names() string {
 	var names []string
+	rest := g.Count
 	for _, n := range g.Names {
-		if n.Count == 1 {
+		if rest -= n.Count; n.Count == 1 {
 			names = append(names, strconv.Quote(n.Name))
 		} else {
 			names = append(names, strconv.Quote(n.Name)+" ×"+strconv.Itoa(n.Count))
 		}
 	}
 	text := strings.Join(names, ", ")
-	if g.OtherNames > 0 {
-		text += " and " + strconv.Itoa(g.OtherNames) + " more"
+	if text != "" && rest > 0 {
+		text += " and " + strconv.Itoa(rest) + " more"
 	}
 	return text
 }

@@ -25,22 +25,18 @@ func (d *Dump) Top(previous *Dump) string {
 	}
 	b.WriteString("\n")
 
-	counts, names := d.topRows()
-	before := counts
-	if previous != nil {
-		before, _ = previous.topRows()
-	}
-	rows := slices.SortedFunc(maps.Keys(counts), func(a, b topRow) int {
-		return cmp.Or(counts[b]-counts[a], cmp.Compare(a.function, b.function), cmp.Compare(a.place, b.place), cmp.Compare(a.state, b.state))
+	now, before := d.topRows(), cmp.Or(previous, d).topRows()
+	rows := slices.SortedFunc(maps.Keys(now), func(a, b topRow) int {
+		return cmp.Or(now[b].Count-now[a].Count, cmp.Compare(a.function, b.function), cmp.Compare(a.place, b.place), cmp.Compare(a.state, b.state))
 	})
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "%8s\t%7s\tSTATE\tFUNCTION\tLINE\tNAMES\n", "TASKS", "CHANGE")
 	for _, row := range rows {
-		change := ""
-		if n := counts[row] - before[row]; n != 0 {
+		g, change := now[row], ""
+		if n := g.Count - before[row].Count; n != 0 {
 			change = fmt.Sprintf("%+d", n)
 		}
-		fmt.Fprintf(table, "%8d\t%7s\t%s\t%s\t%s\t%s\n", counts[row], change, row.state, row.function, row.place, names[row])
+		fmt.Fprintf(table, "%8d\t%7s\t%s\t%s\t%s\t%s\n", g.Count, change, row.state, row.function, row.place, g.names())
 	}
 	_ = table.Flush() // a Builder takes everything
 	return b.String()
@@ -60,8 +56,8 @@ func (d *Dump) since(previous *Dump) *Dump {
 	return &recent
 }
 
-func (d *Dump) topRows() (counts map[topRow]int, names map[topRow]string) {
-	counts, names = make(map[topRow]int), make(map[topRow]string)
+func (d *Dump) topRows() map[topRow]Group {
+	rows := make(map[topRow]Group)
 	for i := range d.Groups {
 		g := &d.Groups[i]
 		row, site := topRow{state: printable(g.State())}, g.Spawned
@@ -72,10 +68,11 @@ func (d *Dump) topRows() (counts map[topRow]int, names map[topRow]string) {
 			row.function = printable(site.Func[strings.LastIndexByte(site.Func, '/')+1:])
 			row.place = printable(fmt.Sprintf("%s:%d", path.Base(site.File), site.Line))
 		}
-		counts[row] += g.Count
-		names[row] = cmp.Or(names[row], g.names())
+		sum := rows[row]
+		sum.Absorb(g)
+		rows[row] = sum
 	}
-	return counts, names
+	return rows
 }
 
 // Fit cuts text down to a screen.
