@@ -57,6 +57,15 @@ func TestDumpFindsALeak(t *testing.T) {
 	}
 }
 
+func TestOneStackIsNotChargedForTheThreads(t *testing.T) {
+	leak(t, 1)
+	runtime.GC() // which brings Go's starting size up to date
+	frames := jsonDump(t).Frames
+	if len(frames) == 0 || frames[0].Bytes > 8<<10 {
+		t.Errorf("one shallow task has %v", frames)
+	}
+}
+
 func lockBoth(await async.Await, name string, first, second *async.Mutex) error {
 	await.SetName(name)
 	if err := first.Lock(await); err != nil {

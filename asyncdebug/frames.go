@@ -19,7 +19,7 @@ func framesOf(surveys []*survey) []dump.Frames {
 		f := byFunc[function]
 		byFunc[function] = dump.Frames{Func: function, Count: f.Count + count, Bytes: f.Bytes + int64(count)*size, Estimated: f.Estimated || estimated}
 	}
-	stackSize := meanStackSize()
+	stackSize := typicalStackSize()
 	for _, s := range surveys {
 		for _, frames := range s.census.Counts() {
 			add(frames.Func, frames.Count, int64(frames.Size), false)
@@ -41,9 +41,15 @@ func framesOf(surveys []*survey) []dump.Frames {
 	return all
 }
 
-// meanStackSize stands in for the size of one stack, which Go does not tell.
-func meanStackSize() int64 {
-	stacks := []metrics.Sample{{Name: "/memory/classes/heap/stacks:bytes"}}
+// typicalStackSize stands in for the size of one stack, which Go does not tell. Among
+// few goroutines the mean is mostly the threads' own stacks, and the size at which Go
+// starts a stack is closer.
+func typicalStackSize() int64 {
+	const many = 1000
+	stacks := []metrics.Sample{{Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/stack/starting-size:bytes"}}
 	metrics.Read(stacks)
-	return int64(stacks[0].Value.Uint64()) / int64(runtime.NumGoroutine())
+	if n := runtime.NumGoroutine(); n >= many {
+		return int64(stacks[0].Value.Uint64()) / int64(n)
+	}
+	return int64(stacks[1].Value.Uint64())
 }
