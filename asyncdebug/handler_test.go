@@ -129,7 +129,7 @@ func TestPageInChromium(t *testing.T) {
 	}
 	leak(t, 1234)
 	settle(t, start(t, func(await async.Await) error {
-		await.SetName(`</script><img src=x onerror="document.title='bad'">`)
+		await.SetName(`</script><img src=x onerror="document.title='bad'">` + "\u202e\n")
 		return forever(await)
 	}))
 	args := []string{
@@ -142,5 +142,6 @@ func TestPageInChromium(t *testing.T) {
 	dom, err := exec.CommandContext(t.Context(), chromium, append(args, serve(t, "/debug/async/")+"/debug/async/")...).Output()
 	check(t, err)
 	contains(t, string(dom), `<span class="count">1,234</span>`, `<div class="value">1,235</div>`, ">asyncdebug_test.abandoned<",
-		"plain build: each task holds a stack</span>", `>&lt;/script&gt;&lt;img src=x onerror=`, "<title>Tasks")
+		"plain build: each task holds a stack</span>", `>&lt;/script&gt;&lt;img src=x onerror=`, `&gt;\u202e\u000a</span>`,
+		"← asyncdebug_test.leak.func1<", "<title>Tasks")
 }

@@ -10,10 +10,13 @@ let paused = false, openByDefault = false;
 const byId = id => document.getElementById(id);
 const number = n => Math.round(n).toLocaleString("en-US");
 const brief = func => func.slice(func.lastIndexOf("/") + 1);
-const sum = (loops, field) => loops.reduce((total, loop) => total + loop[field], 0);
+const sum = (items, field) => items.reduce((total, item) => total + item[field], 0);
 const scaled = (n, step, units) => n < step || units.length === 1 ? `${+n.toPrecision(3)} ${units[0]}` : scaled(n / step, step, units.slice(1));
 const duration = ns => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
 const bytes = n => scaled(n, 1000, ["B", "kB", "MB", "GB"]);
+
+// visible spells out the characters that would hide, or reorder, the text around them.
+const visible = text => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, c => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -80,7 +83,7 @@ function stackOf(holder, depth, note) {
 
 function drawStuck(dump) {
   byId("stuck").replaceChildren(...dump.loops.filter(loop => loop.stuck).map(({id, tasks, stuck}) => {
-    const what = stuck.name ? `Task “${stuck.name}”` : stuck.is_task ? "A task" : "A callback";
+    const what = stuck.name ? `Task “${visible(stuck.name)}”` : stuck.is_task ? "A task" : "A callback";
     return make("section", "",
       make("div", "bar", make("h2", "", `Loop ${id} is stuck`),
         make("span", "", `${what} has held it for at least ${duration(stuck.held_ns)}. Tasks that cannot be listed meanwhile: ${number(tasks)}.`)),
@@ -99,12 +102,15 @@ function link(groups) {
 }
 
 function namesOf(group) {
-  const names = (group.names ?? []).map(({name, count}) => count > 1 ? `${name} ×${number(count)}` : name).join(", ");
-  return group.other_names ? `${names} and ${number(group.other_names)} more` : names;
+  if (!group.names) return "";
+  const names = group.names.map(({name, count}) => visible(name) + (count > 1 ? ` ×${number(count)}` : "")).join(", ");
+  const rest = group.count - sum(group.names, "count");
+  return rest > 0 ? `${names} and ${number(rest)} more` : names;
 }
 
 function rowOf(group, change, withLoops) {
   const site = group.stack[0] ?? group.spawned, names = namesOf(group);
+  const caller = group.stack.find(other => other.func !== site.func) ?? (site !== group.spawned && group.spawned);
   const tone = {"ready": "good", "running": "good", "not started": "warn"}[group.status] ?? "";
   const summary = make("summary", "",
     make("span", "count", number(group.count)),
@@ -114,6 +120,7 @@ function rowOf(group, change, withLoops) {
       make("span", "tag " + tone, group.waits_for ?? group.status),
       group.canceled && make("span", "tag bad", "canceled"),
       site && make("span", "code", (group.stack.length ? "" : "from ") + brief(site.func)),
+      caller && make("span", "code faint", "← " + brief(caller.func)),
       names && titled(make("span", "names", names), names),
       site && make("span", "place code", `${brief(site.file)}:${site.line}`)));
   const row = make("details", "", summary, stackOf(group, group.depth, withLoops && `on loop ${group.loops.join(", ")}`));
@@ -174,7 +181,7 @@ function drawTables(dump) {
   byId("frames").replaceChildren(frames.length === 0 ? make("p", "empty", "None.") :
     table(["Function", "Frames", "Bytes"], frames.map(f =>
       [titled(make("span", "code", brief(f.func)), f.func), number(f.count), f.bytes ? (f.estimated ? "~" : "") + bytes(f.bytes) : "–"])));
-  if (frames.some(f => f.estimated)) byId("frames").append(make("p", "empty", "~ Each stack at the mean size, under the function that waits."));
+  if (frames.some(f => f.estimated)) byId("frames").append(make("p", "empty", "~ Each stack at a typical size, under the function that waits."));
 }
 
 function draw(dump) {
