@@ -11,15 +11,29 @@ import (
 // Dump writes the task tree as text. Tasks with the same parent, state and stack
 // are counted together. A table of live frames and bytes by function follows.
 //
-// Each loop lists its own tasks, for a millisecond or so between turns, so a dump of
+// Each loop lists its own tasks, for 1 to 10 ms at a time between turns, so a dump of
 // a busy program is not of one instant. A loop that one task or callback holds for
 // half a second is shown as stuck, with the stack of what holds it.
+//
+// A task that calls Dump holds its own loop until the dump is written. Where that
+// matters, call it inside async.Blocking. The only errors are those of w.
 func Dump(w io.Writer) error {
 	_, err := io.WriteString(w, takeDump().Text())
 	return err
 }
 
-// DumpJSON is [Dump] in JSON.
+// DumpJSON is [Dump] as one JSON object, to which later versions may add members:
+//
+//	stackless_dump  the version of the form, which is 1
+//	time, lowered   when the dump was taken, and in which build
+//	loops           [{id, tasks, ready, timers, conns, runs, stuck}]
+//	groups          [{depth, count, status, waits_for, canceled, loops, names, other_names, stack, spawned}]
+//	frames          [{func, count, bytes, estimated}]
+//	delay           {count, sum_ns, buckets: [{upper_bound_ns, count}]}
+//
+// The groups are the tree in preorder. A stack is a list of {func, file, line},
+// innermost first, and spawned is one of those. Only a loop that did not answer has
+// stuck, which is {held_ns, is_task, name, stack, spawned}.
 func DumpJSON(w io.Writer) error { return json.NewEncoder(w).Encode(takeDump()) }
 
 // DumpOnSignal writes a [Dump] to w whenever the process gets sig, until stop is

@@ -1,6 +1,10 @@
 package asyncdebug_test
 
 import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
 	"expvar"
 	"fmt"
 	"log"
@@ -40,6 +44,28 @@ func ExampleDump() {
 	// 1 task [running]
 }
 
+func ExampleDumpJSON() {
+	var text bytes.Buffer
+	err := async.Run(func(await async.Await) error {
+		for range 3 {
+			async.Go(await, func(await async.Await) error { return async.Sleep(await, time.Hour) })
+		}
+		async.Yield(await)
+		return asyncdebug.DumpJSON(&text)
+	})
+	var dump struct {
+		Groups []struct {
+			Count  int    `json:"count"`
+			Status string `json:"status"`
+		} `json:"groups"`
+	}
+	if err := errors.Join(err, json.Unmarshal(text.Bytes(), &dump)); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(dump.Groups)
+	// Output: [{3 waiting} {1 running}]
+}
+
 func ExampleHandler() {
 	http.Handle("/debug/async/", asyncdebug.Handler())
 	go func() { log.Println(http.ListenAndServe("localhost:6060", nil)) }()
@@ -50,9 +76,31 @@ func ExampleDumpOnSignal() {
 	defer stop()
 }
 
-func ExampleWatch() {
-	stop := asyncdebug.Watch(100*time.Millisecond, func(s asyncdebug.Stall) { log.Print(s) })
+func ExampleWatchStalls() {
+	ctx, reported := context.WithCancel(context.Background())
+	defer reported()
+	stop := asyncdebug.WatchStalls(100*time.Millisecond, func(s asyncdebug.Stall) {
+		fmt.Println("stalled by", s.Task) // printing s itself adds the stack
+		reported()
+	})
 	defer stop()
+
+	_ = async.Run(func(await async.Await) error {
+		await.SetName("importer")
+		<-ctx.Done() //asyncvet:ignore this blocks the whole loop, to be reported
+		return nil
+	})
+	// Output: stalled by importer
+}
+
+func ExampleWriteProfile() {
+	f, err := os.Create("tasks.pprof") // for go tool pprof -http : tasks.pprof
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := errors.Join(asyncdebug.WriteProfile(f), f.Close()); err != nil {
+		log.Fatal(err)
+	}
 }
 
 func ExampleReadMetrics() {

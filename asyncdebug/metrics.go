@@ -12,8 +12,8 @@ import (
 
 // Metrics is the state of all loops together.
 type Metrics struct {
-	Loops  int
-	Tasks  int
+	Loops  int // that are running, or have tasks or timers between ticks
+	Tasks  int // that have not finished
 	Ready  int // the length of the run queues
 	Timers int // sleeps, deadlines and callbacks that are not yet due
 	Conns  int // connections and listeners

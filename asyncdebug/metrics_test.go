@@ -87,7 +87,7 @@ func BenchmarkWake(b *testing.B) {
 		start func() (stop func())
 	}{
 		{"off", func() func() { return func() {} }},
-		{"Watch", func() func() { return asyncdebug.Watch(100*time.Millisecond, func(asyncdebug.Stall) {}) }},
+		{"WatchStalls", func() func() { return asyncdebug.WatchStalls(100*time.Millisecond, func(asyncdebug.Stall) {}) }},
 		{"MeasureDelay", asyncdebug.MeasureDelay},
 		{"StartTrace", func() func() {
 			stop := asyncdebug.StartTrace(io.Discard, 1<<20)

@@ -3,6 +3,7 @@ package asyncdebug
 import (
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,32 +14,40 @@ import (
 
 // A Stall is a task or a callback that has held its loop for too long.
 type Stall struct {
-	Loop int           // the loop's number, as in dumps and traces
-	Task string        // the task's name, if it has one
-	Held time.Duration // at least, and it may not be over
+	Loop     int           // the loop's number, as in dumps and traces
+	Task     string        // the task's name, if it has one
+	Callback bool          // what holds the loop is not a task
+	Held     time.Duration // at least, and it may not be over
 	// Stack is the line where it is, its callers, and where the task was started.
+	// It lacks the first two if the run ended before they could be taken.
 	Stack string
-
-	text string
 }
 
 // String lays the report out for a log.
-func (s Stall) String() string { return s.text }
+func (s Stall) String() string {
+	var b strings.Builder
+	b.WriteString((&dump.Stall{Held: s.Held, IsTask: !s.Callback, Name: s.Task}).Text(s.Loop))
+	for line := range strings.Lines(s.Stack) {
+		b.WriteString("    " + line)
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
 
 // looksPerLimit is how often a run must be seen to count as a stall. Counting
 // looks rather than time keeps a pause of the whole process from being blamed on a task.
 const looksPerLimit = 4
 
-// Watch reports each task or callback that runs for longer than limit without
+// WatchStalls reports each task or callback that runs for longer than limit without
 // suspending, until stop is called. Such a run is reported once, while it lasts.
-// The report function is called on a goroutine of its own, and must not call stop;
-// if it is nil, stalls are logged with log/slog. Watch panics if limit is not positive.
+// Calls of report are made one at a time on the watchdog's goroutine, and must not
+// call stop; if report is nil, stalls are logged with log/slog. WatchStalls panics if
+// limit is not positive.
 //
 // The loops do no work for the watchdog. Taking the stack for a report stops the
 // world, as runtime.Stack does for all goroutines.
-func Watch(limit time.Duration, report func(Stall)) (stop func()) {
+func WatchStalls(limit time.Duration, report func(Stall)) (stop func()) {
 	if limit <= 0 {
-		panic(fmt.Sprintf("asyncdebug: Watch(%v): the limit must be positive", limit))
+		panic(fmt.Sprintf("asyncdebug: WatchStalls(%v): the limit must be positive", limit))
 	}
 	if report == nil {
 		report = func(s Stall) {
@@ -89,7 +98,7 @@ func (w *watchdog) look() (cost time.Duration) {
 			start := time.Now()
 			stall := sight(l, start.Sub(run.since)).stall(new(tracebacks))
 			cost += time.Since(start)
-			w.report(Stall{Loop: l.ID(), Task: stall.Name, Held: stall.Held, Stack: stall.Stack.Text(""), text: stall.Text(l.ID())})
+			w.report(Stall{Loop: l.ID(), Task: stall.Name, Callback: !stall.IsTask, Held: stall.Held, Stack: stall.Stack.Text("")})
 		}
 	}
 	w.runs = runs

@@ -24,7 +24,7 @@ func awaitStall(t *testing.T, want string, main func(async.Await, context.Contex
 	ctx, found := context.WithTimeout(t.Context(), 20*time.Second)
 	defer found()
 	var others []string
-	stop := asyncdebug.Watch(stallLimit, func(s asyncdebug.Stall) {
+	stop := asyncdebug.WatchStalls(stallLimit, func(s asyncdebug.Stall) {
 		if got := outline(t, s.Stack); strings.Contains(got, want) {
 			stall = s
 			found()
@@ -101,14 +101,20 @@ func TestWatchFindsACallback(t *testing.T) {
 		return err
 	})
 	equal(t, stall.Task, "")
+	equal(t, stall.Callback, true)
 	contains(t, stall.String(), "a callback has held it")
+}
+
+func TestStallPrintsItsFields(t *testing.T) {
+	stall := asyncdebug.Stall{Loop: 2, Held: time.Second, Stack: "main.f\n    f.go:3\n"}
+	equal(t, stall.String(), "loop 2 is stuck: a task has held it for at least 1s\n    main.f\n        f.go:3")
 }
 
 func TestWatchLogsByDefault(t *testing.T) {
 	logged := make(chanWriter)
 	log.SetOutput(logged)
 	defer log.SetOutput(os.Stderr)
-	defer asyncdebug.Watch(stallLimit, nil)()
+	defer asyncdebug.WatchStalls(stallLimit, nil)()
 	check(t, async.Run(func(async.Await) error {
 		contains(t, <-logged, "WARN async: stalled loop", "watch_test.go")
 		return nil
@@ -117,8 +123,8 @@ func TestWatchLogsByDefault(t *testing.T) {
 
 func TestBadLimitsPanic(t *testing.T) {
 	for want, misuse := range map[string]func(){
-		"Watch(0s): the limit must be positive": func() { asyncdebug.Watch(0, nil) },
-		"a trace needs at least 4096 bytes":     func() { asyncdebug.StartTrace(nil, 10) },
+		"WatchStalls(0s): the limit must be positive": func() { asyncdebug.WatchStalls(0, nil) },
+		"a trace needs at least 4096 bytes":           func() { asyncdebug.StartTrace(nil, 10) },
 	} {
 		func() {
 			defer func() { contains(t, fmt.Sprint(recover()), want) }()

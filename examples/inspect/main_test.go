@@ -46,7 +46,7 @@ func TestEachReportLeadsToTheFault(t *testing.T) {
 				default:
 				}
 			}
-			defer asyncdebug.Watch(20*time.Millisecond, func(s asyncdebug.Stall) { offer(s.String()) })()
+			defer asyncdebug.WatchStalls(20*time.Millisecond, func(s asyncdebug.Stall) { offer(s.String()) })()
 			loop := async.NewLoop(async.WithErrorHandler(func(err error) { offer(fmt.Sprintf("%+v", err)) }))
 			if err := loop.Go(faults[name]); err != nil {
 				t.Fatal(err)
