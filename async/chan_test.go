@@ -3,6 +3,7 @@ package async_test
 import (
 	"context"
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -230,6 +231,20 @@ func TestEventReset(t *testing.T) {
 		is(t, async.Timeout(await, time.Second, event.Wait), context.DeadlineExceeded)
 		return errOf(waiter.Await(await))
 	})
+}
+
+func yieldTwice(await async.Await) {
+	async.Yield(await)
+	async.Yield(await)
+}
+
+func TestZeroTokenThroughReflect(t *testing.T) {
+	_ = async.Run(func(await async.Await) error {
+		yieldTwice(await) // were this the only mention, the function would trust its token
+		return nil
+	})
+	fn := reflect.ValueOf(yieldTwice)
+	contains(t, panicOf(func() { fn.Call([]reflect.Value{reflect.Zero(fn.Type().In(0))}) }), "zero Await")
 }
 
 func TestMisuse(t *testing.T) {

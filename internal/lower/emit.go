@@ -62,7 +62,11 @@ func declarations(r *region) (out []ast.Stmt) {
 }
 
 func (e *emitter) prologue() []ast.Stmt {
-	start := verbatim("%s := %s(%s).Engine()", e.engine, e.rt("Token"), e.token.name)
+	accessor := "Engine"
+	if e.trustsToken {
+		accessor = "Checked"
+	}
+	start := verbatim("%s := %s(%s).%s()", e.engine, e.rt("Token"), e.token.name, accessor)
 	start.NamePos = e.typ.Pos()
 	out := []ast.Stmt{&ast.ExprStmt{X: start}}
 	if e.frame != nil {

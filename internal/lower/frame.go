@@ -14,15 +14,14 @@ import (
 )
 
 // A frame is the type that holds a suspended activation. An await saves and restores
-// all that it needs, so variables of one type share slots with each other and with
-// the results, and the frame is as large as the worst await needs.
+// all that it needs, so variables of one type share slots, and the frame is as large
+// as the worst await needs.
 type frame struct {
 	*function
 	typeName string // without type arguments
 	typ      string
 	self     string // the name of the pointer to it
 	fields   []*slot
-	results  []*slot
 	byType   typeutil.Map // []*slot
 	names    map[string]bool
 	text     string
@@ -41,15 +40,6 @@ func (fn *function) newFrame() *frame {
 	fr := &frame{function: fn, self: fn.fixed("_f"), names: map[string]bool{"Link": true, "MoveNext": true, "Site": true}}
 	fr.typeName = fn.freshGlobal("_frame_" + strings.Join(words, "_"))
 	fr.typ = fr.typeName + fn.typeParamList(fn.typeParams, false)
-	if fn.sig.Results().Len() > 0 && !fr.returnsOnlyError() {
-		var fields []*types.Var
-		for i, v := range fn.results {
-			s := fr.newSlot(fmt.Sprintf("results.r%d", i), v.Type())
-			fr.results, fields = append(fr.results, s), append(fields, types.NewField(token.NoPos, fn.types, fmt.Sprint("r", i), v.Type(), false))
-			fr.offer(s)
-		}
-		fr.addField(&slot{path: "results", t: types.NewStruct(fields, nil), text: resultsStruct(fr.results)})
-	}
 	if fn.object == nil {
 		fr.addField(&slot{path: "fn", t: fn.sig, text: fn.rt("Func")})
 	}
@@ -66,10 +56,10 @@ func (fr *frame) stateType() *types.Basic {
 	return types.Typ[types.Uint8]
 }
 
-func resultsStruct(results []*slot) string {
+func resultsStruct(resultTypes []string) string {
 	var fields []string
-	for i, s := range results {
-		fields = append(fields, fmt.Sprintf("r%d %s", i, s.text))
+	for i, text := range resultTypes {
+		fields = append(fields, fmt.Sprintf("r%d %s", i, text))
 	}
 	return "struct{" + strings.Join(fields, "; ") + "}"
 }
@@ -89,12 +79,6 @@ func (fr *frame) addField(s *slot) {
 	fr.fields, fr.names[s.path] = append(fr.fields, s), true
 }
 
-// offer lets variables use s.
-func (fr *frame) offer(s *slot) {
-	same, _ := fr.byType.At(s.t).([]*slot)
-	fr.byType.Set(s.t, append(same, s))
-}
-
 // place returns a slot for each variable that an await saves.
 func (fr *frame) place(st *state) (slots []*slot) {
 	used := map[*slot]int{} // by the first slot of each type
@@ -103,8 +87,8 @@ func (fr *frame) place(st *state) (slots []*slot) {
 		if len(same) == 0 || used[same[0]] == len(same) {
 			s := fr.newSlot(unused(v.name, map[string]int{}, func(name string) bool { return fr.names[name] }), v.Type())
 			fr.addField(s)
-			fr.offer(s)
 			same = append(same, s)
+			fr.byType.Set(s.t, same)
 		}
 		slots = append(slots, same[used[same[0]]])
 		used[same[0]]++
@@ -179,11 +163,10 @@ func (fr *frame) moveNext() string {
 		name, text := zero(i+1, v.Type())
 		args, params = append(args, name), append(params, text)
 	}
-	var results, slots, resultTypes []string
-	for i, v := range fr.function.results {
+	var results, resultTypes []string
+	for i, v := range fr.results {
 		text, _ := spell.twin(v.Type())
 		results, resultTypes = append(results, fr.fixed("_r%d", i)), append(resultTypes, text)
-		slots = append(slots, fmt.Sprintf("%s.results.r%d", fr.self, i))
 	}
 
 	callee := fmt.Sprintf("(*(*func(%s) (%s))(%s(&%s.fn)))", strings.Join(params, ", "), strings.Join(resultTypes, ", "), fr.rt("Pointer"), fr.self)
@@ -210,7 +193,7 @@ func (fr *frame) moveNext() string {
 	if fr.returnsOnlyError() {
 		finish += fmt.Sprintf("%s.DeliverErr(%s)\n", fr.engine, results[0])
 	} else if results != nil {
-		finish += fmt.Sprintf("%s = %s\n%s(%s, &%s.results)\n", strings.Join(slots, ", "), strings.Join(results, ", "), fr.rt("Deliver"), fr.engine, fr.self)
+		finish += fmt.Sprintf("%s(%s, &%s.Link, %s{%s})\n", fr.rt("Return"), fr.engine, fr.self, resultsStruct(resultTypes), strings.Join(results, ", "))
 	}
 	if finish != "" {
 		fmt.Fprintf(&b, "if !%s.Suspending() {\n%s}\n", fr.engine, finish)

@@ -38,6 +38,8 @@ type function struct {
 	engine   string    // the name of the *rt.Engine
 	offer    *variable // the panic that recover may stop
 
+	trustsToken bool // only callers that have checked the token can reach it
+
 	bindings map[ast.Stmt]bool      // from desugar: they copy a clause's own variables
 	defers   deferPlan              // from mark and defers
 	exit     string                 // from defers: the label that all returns go to, if any

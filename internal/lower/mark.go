@@ -59,6 +59,28 @@ func markAwaits(functions []*function) {
 	for _, fn := range functions {
 		fn.lowered = fn.lowered && !fn.isLeaf()
 	}
+	markTrusted(functions, declared)
+}
+
+// markTrusted finds the functions that need not test for a zero token: those that
+// are mentioned only where a lowered function of this package awaits them.
+func markTrusted(functions []*function, declared map[*types.Func]*function) {
+	otherMentions := map[*function]int{}
+	for _, object := range functions[0].info.Uses {
+		if callee, ok := object.(*types.Func); ok {
+			otherMentions[declared[callee.Origin()]]++
+		}
+	}
+	for _, fn := range functions {
+		for c := range fn.awaits {
+			if fn.lowered {
+				otherMentions[declared[fn.staticCallee(c)]]--
+			}
+		}
+	}
+	for object, fn := range declared { // a method can be reached through an interface
+		fn.trustsToken = otherMentions[fn] == 0 && !object.Exported() && fn.sig.Recv() == nil
+	}
 }
 
 func (fn *function) findCalls() {

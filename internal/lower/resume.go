@@ -108,19 +108,19 @@ func (e *emitter) resumeAt(st *state) (out []ast.Stmt) {
 // receive returns the code that takes the results of a resumed await.
 func (e *emitter) receive(st *state) (out []ast.Stmt) {
 	name, targets := e.got, st.targets(e.function)
-	var slots []*slot
+	var resultTypes []string
 	for i := range st.results.Len() {
 		t := st.results.At(i).Type()
 		text, exact := speller{unit: e.unit, inside: true}.twin(t)
-		slots = append(slots, &slot{t: t, text: text, exact: exact})
+		resultTypes = append(resultTypes, text)
 		var v *variable
 		if targets != nil {
 			v = targets[i]
 		}
-		out = append(out, e.take(v, fmt.Sprintf("%s.r%d", name, i), slots[i])...)
+		out = append(out, e.take(v, fmt.Sprintf("%s.r%d", name, i), &slot{t: t, text: text, exact: exact})...)
 	}
 	if out == nil {
 		return nil
 	}
-	return append([]ast.Stmt{verbatimStmt("%s := (*%s)(%s.Results())", name, resultsStruct(slots), e.engine)}, out...)
+	return append([]ast.Stmt{verbatimStmt("%s := (*%s)(%s.Results())", name, resultsStruct(resultTypes), e.engine)}, out...)
 }

@@ -111,7 +111,7 @@ func (d *Defers) drain(e *Engine, next func()) {
 func (d *Defers) step(e *Engine, next func()) {
 	returned := false
 	defer func() {
-		e.entry, e.offer = called, nil
+		e.entry, e.offer = entry{}, nil
 		if returned {
 			e.rethrown = nil
 		} else if d.catch(e, recover()) {
@@ -124,7 +124,7 @@ func (d *Defers) step(e *Engine, next func()) {
 }
 
 // EnterDeferred lets the async function that is called next recover.
-func (e *Engine) EnterDeferred() { e.entry = deferred }
+func (e *Engine) EnterDeferred() { e.entry = entry{special: true, deferred: true} }
 
 // Rethrow raises the panic in progress, if any, for a natively deferred call to see.
 func (e *Engine) Rethrow() {
@@ -151,7 +151,7 @@ type unwindFrame struct {
 
 // MoveNext hands the unwind back to the function that deferred the call.
 func (f *unwindFrame) MoveNext(e *Engine) {
-	e.entry, e.thrown = called, f.unwind.then(e.thrown)
+	e.entry, e.thrown = entry{}, f.unwind.then(e.thrown)
 }
 
 // Site has no position: the frame is no activation.

@@ -18,8 +18,8 @@
 //     caller in turn as its callee finishes, so the machine stack stays flat.
 //     The function takes its variables out of the frame and clears the slots that
 //     hold pointers. A finished frame therefore retains nothing, and is reused.
-//  4. Results. When the function finishes, MoveNext delivers a pointer to a struct
-//     of its results. The caller, resumed next, copies and clears them.
+//  4. Results. When the function finishes, MoveNext gives a struct of its results to
+//     [Return]. The caller, resumed next, copies and clears them.
 //  5. Literals. A call through a func value goes through [Calling], and a literal
 //     asks [Engine.Callee] on entry, since Go gives it no way to name itself.
 //  6. Defers. A deferred call that is pending across an await is run by [Defers].

@@ -1,6 +1,10 @@
 package rt
 
-import "github.com/stackless-go/stackless/internal/stamp"
+import (
+	"unsafe"
+
+	"github.com/stackless-go/stackless/internal/stamp"
+)
 
 // Lowered reports whether the stackless tool built this program.
 const Lowered = stamp.Lowered
@@ -34,7 +38,13 @@ func (e *Engine) Resume(t *Task) (done bool) {
 // Enter, [Engine.Parked] and [Engine.Advance] are the parts of Resume, for a host's
 // hottest loop: the first two are inlined. The host calls MoveNext on the result.
 func (e *Engine) Enter(t *Task) Frame {
-	e.task, e.link, e.entry = t, &t.top, resumed
+	e.task, e.link, e.entry = t, &t.top, entry{special: true}
+	return t.top.frame()
+}
+
+// Reenter is [Deliver] and Enter for an engine's only task, with one test of the write barrier.
+func (e *Engine) Reenter(t *Task, result *bool) Frame {
+	e.results, e.link, e.entry = unsafe.Pointer(result), &t.top, entry{special: true}
 	return t.top.frame()
 }
 
@@ -59,7 +69,7 @@ func (e *Engine) Advance() (done bool) {
 		if t.top == nil {
 			return true
 		}
-		e.entry = resumed
+		e.entry = entry{special: true}
 		if t.top.frame().MoveNext(e); e.Parked() {
 			return false
 		}
@@ -83,7 +93,7 @@ func (e *Engine) redirect() {
 	case borrowing:
 		f := t.top
 		t.top = e.newStack(f.caller, func() {
-			t.top, e.entry = f, resumed
+			t.top, e.entry = f, entry{special: true}
 			f.frame().MoveNext(e)
 		})
 	}
@@ -95,7 +105,7 @@ func (e *Engine) redirect() {
 // on inside that deferred call.
 func (e *Engine) Catch(recovered any) (exiting bool) {
 	onStack := e.stack != nil
-	e.entry, e.stack = called, nil
+	e.entry, e.stack = entry{}, nil
 	if e.signal == none {
 		e.thrown, exiting = e.caught(nil, recovered)
 		e.signal = threw

@@ -19,6 +19,9 @@ func (t Token) Engine() *Engine {
 	return t.engine
 }
 
+// Checked is Engine for a token that has been through it before.
+func (t Token) Checked() *Engine { return t.engine }
+
 // An Engine runs tasks, one at a time. It holds all that matters only while a
 // task runs, so that a waiting task does not pay for it. The zero value is ready.
 type Engine struct {
@@ -47,14 +50,12 @@ type Engine struct {
 	exitBase *Link   // the resumed frame, while Goexit passes over it
 }
 
-// entry tells a function how it is being entered.
-type entry uint8
-
-const (
-	called entry = iota
-	resumed
-	deferred // by Defers, so it may recover
-)
+// entry tells a function how it is being entered, and is zero for an ordinary call.
+// With two fields, gc tests the first in memory instead of loading it for both tests.
+type entry struct {
+	special  bool // it is being resumed, unless deferred
+	deferred bool // by Defers, so it may recover
+}
 
 // signal is why the machine stack is being turned into frames.
 type signal uint8
@@ -93,14 +94,14 @@ func (e *Engine) Token() Token { return Token{e} }
 func (e *Engine) Task() *Task { return e.task }
 
 // Entered reports whether this entry to a function is more than an ordinary call.
-func (e *Engine) Entered() bool { return e.entry != called }
+func (e *Engine) Entered() bool { return e.entry.special }
 
 // Resuming ends such an entry, and reports whether it is a resumption rather than a
 // deferred call. It is apart from Entered so that an ordinary call makes one test.
 func (e *Engine) Resuming() bool {
-	how := e.entry
-	e.entry = called
-	return how == resumed
+	deferred := e.entry.deferred
+	e.entry = entry{}
+	return !deferred
 }
 
 // Frame returns the frame that is being resumed.
@@ -121,6 +122,19 @@ func (e *Engine) Results() unsafe.Pointer { return e.results }
 // Deliver makes *results what the resumed await returns. R has the layout of a
 // struct of those results. The receiver clears the pointers in it.
 func Deliver[R any](e *Engine, results *R) { e.results = unsafe.Pointer(results) }
+
+// Return delivers the results of the frame f, which has finished. They pass through
+// storage that the frames of its type share, so a waiting frame has no room for them.
+func Return[R any](e *Engine, f *Link, results R) {
+	list := e.frames.find(f.methods)
+	if list == nil { // the frame was made by another engine
+		list = new(freeList)
+	}
+	if list.results == nil {
+		list.results = unsafe.Pointer(new(R))
+	}
+	*(*R)(list.results), e.results = results, list.results
+}
 
 // DeliverErr is [Deliver] for an await that returns only an error.
 func (e *Engine) DeliverErr(err error) {

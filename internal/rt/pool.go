@@ -14,9 +14,10 @@ type framePool struct {
 }
 
 type freeList struct {
-	key  methodTable
-	head *Link
-	room int
+	key     methodTable
+	head    *Link
+	room    int
+	results unsafe.Pointer // see Return
 }
 
 // New returns a frame of type F whose pointers are all nil.

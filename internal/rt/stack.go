@@ -53,10 +53,10 @@ func (e *Engine) newStack(below *Link, body func()) *Link {
 
 // MoveNext switches to the coroutine until it pauses or ends.
 func (s *stack) MoveNext(e *Engine) {
-	e.entry, e.stack = called, s
+	e.entry, e.stack = entry{}, s
 	defer e.Goroutine.Store(e.Goroutine.Swap(s.id))
 	_, paused := s.next()
-	e.entry, e.stack = called, nil // a deferred leaf may have paused without taking the entry
+	e.entry, e.stack = entry{}, nil // a deferred leaf may have paused without taking the entry
 	if paused {
 		e.task.top, e.signal = &s.Link, parked
 	}

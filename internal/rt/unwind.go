@@ -62,7 +62,7 @@ func inGoexit() bool {
 // Offered returns the panic that the function being entered may recover. It is
 // asked before [Engine.Resuming].
 func (e *Engine) Offered() *Unwind {
-	if e.entry == deferred {
+	if e.entry.deferred {
 		return e.offer
 	}
 	return nil

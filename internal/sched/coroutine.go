@@ -1,7 +1,5 @@
 package sched
 
-import "github.com/stackless-go/stackless/internal/rt"
-
 // A Coroutine is a task on a bare loop that hands control back and forth with
 // its caller. A switch goes straight to the engine; the loop is driven only when
 // the task starts, yields or ends.
@@ -31,8 +29,7 @@ func (c *Coroutine) Resume(answer bool) {
 	}()
 	e := &c.engine
 	c.answer = answer
-	rt.Deliver(e, &c.answer)
-	if e.Enter(&t.frames).MoveNext(e); !e.Parked() && e.Advance() {
+	if e.Reenter(&t.frames, &c.answer).MoveNext(e); !e.Parked() && e.Advance() {
 		c.retire(t)
 	}
 	if c.doing = scheduling; t.state != paused {
