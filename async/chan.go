@@ -270,16 +270,16 @@ type (
 	recvSite[T any] Chan[T]
 )
 
-func (*sendSite[T]) name() string { return "chan send" }
-func (*recvSite[T]) name() string { return "chan receive" }
+func (*sendSite[T]) WaitsFor() string { return "chan send" }
+func (*recvSite[T]) WaitsFor() string { return "chan receive" }
 
-func (c *sendSite[T]) remove(w *waiter[T]) bool {
+func (c *sendSite[T]) Remove(w *waiter[T]) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.senders.remove(w)
 }
 
-func (c *recvSite[T]) remove(w *waiter[T]) bool {
+func (c *recvSite[T]) Remove(w *waiter[T]) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.receivers.remove(w)

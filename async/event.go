@@ -79,14 +79,14 @@ func (e *Event) Case() Case { return Case(sched.CaseOf((*eventSite)(e))) }
 
 type eventSite Event
 
-func (e *eventSite) name() string {
+func (e *eventSite) WaitsFor() string {
 	if e.ofTask {
 		return "task"
 	}
 	return "event"
 }
 
-func (e *eventSite) remove(w *waiter[struct{}]) bool {
+func (e *eventSite) Remove(w *waiter[struct{}]) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.waiters.remove(w)

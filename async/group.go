@@ -163,5 +163,5 @@ func (g *Group) childEnded() {
 	}
 }
 
-func (o *groupOwner) remove(w *waiter[struct{}]) bool { return o.starters.remove(w) }
-func (*groupOwner) name() string                      { return "group limit" }
+func (o *groupOwner) Remove(w *waiter[struct{}]) bool { return o.starters.remove(w) }
+func (*groupOwner) WaitsFor() string                  { return "group limit" }

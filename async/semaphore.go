@@ -95,14 +95,14 @@ func (s *Semaphore) grantAndUnlock() {
 
 type semaphoreSite Semaphore
 
-func (s *semaphoreSite) name() string {
+func (s *semaphoreSite) WaitsFor() string {
 	if s.extra == 0 {
 		return "mutex"
 	}
 	return "semaphore"
 }
 
-func (s *semaphoreSite) remove(w *waiter[int]) bool {
+func (s *semaphoreSite) Remove(w *waiter[int]) bool {
 	s.mu.Lock()
 	removed := s.waiters.remove(w)
 	(*Semaphore)(s).grantAndUnlock() // w may have held up smaller requests

@@ -23,9 +23,9 @@ type waiter[T any] struct {
 
 // A waitSite is one queue of a primitive.
 type waitSite[T any] interface {
-	// remove takes w out of the queue, and reports whether it was there.
-	remove(w *waiter[T]) bool
-	name() string
+	// Remove takes w out of the queue, and reports whether it was there.
+	Remove(w *waiter[T]) bool
+	WaitsFor() string
 }
 
 func newWaiter[T any](l *sched.Loop, site waitSite[T], claim sched.Claim) *waiter[T] {
@@ -41,8 +41,8 @@ func (w *waiter[T]) recycle() {
 	w.spares.Put(w)
 }
 
-func (w *waiter[T]) Abort(*sched.Task) bool { return w.site.remove(w) }
-func (w *waiter[T]) WaitsFor() string       { return w.site.name() }
+func (w *waiter[T]) Abort(*sched.Task) bool { return w.site.Remove(w) }
+func (w *waiter[T]) WaitsFor() string       { return w.site.WaitsFor() }
 
 // Finish can recycle w at once, since the task takes and clears its results
 // before anything else runs on the loop.
@@ -62,7 +62,7 @@ func (w *waiter[T]) Finish(l *sched.Loop, err error) bool {
 
 func (w *waiter[T]) Withdraw(_ *sched.Loop, won bool) error {
 	if !won {
-		w.site.remove(w)
+		w.site.Remove(w)
 	} else if w.into != nil {
 		*w.into = w.result.First
 	}

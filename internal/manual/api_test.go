@@ -91,9 +91,13 @@ func typeFeatures(obj *types.TypeName, short types.Qualifier, add func(string, .
 				add("field %s.%s %s", obj.Name(), field.Name(), types.TypeString(field.Type(), short))
 			}
 		}
-	case *types.Interface: // one more method would break its implementations
+	case *types.Interface:
 		receiver = t
-		add("type %s interface with %d methods", name, u.NumMethods())
+		if slices.ContainsFunc(slices.Collect(u.Methods()), func(m *types.Func) bool { return !m.Exported() }) {
+			add("type %s interface that only this module implements", name)
+		} else { // one more method would break its implementations
+			add("type %s interface with %d methods", name, u.NumMethods())
+		}
 	default:
 		add("type %s %s", name, types.TypeString(u, short))
 	}
