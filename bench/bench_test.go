@@ -135,7 +135,7 @@ func TestProgramsAreConfinedToTheirCore(t *testing.T) {
 
 func TestBadArguments(t *testing.T) {
 	for args, want := range map[string]string{
-		"-workloads sprint":    `there is no "sprint"`,
+		"-workloads sprint":   `there is no "sprint"`,
 		"-workloads ,":        "at least one",
 		"-peers java":         "goroutines,gnet",
 		"-rounds 0":           "at least 1",
