@@ -17,7 +17,7 @@ const (
 	// lingerTime is how long a peer may go on sending once it has been sent everything.
 	lingerTime = time.Second
 	// readerPause is how often a close looks whether another reader has finished.
-	readerPause = 10 * time.Millisecond
+	readerPause = 100 * time.Millisecond
 )
 
 // CloseGracefully closes c as [Serve] does after a handler. It flushes, whatever the

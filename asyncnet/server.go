@@ -42,8 +42,9 @@ type Server struct {
 	Grace time.Duration
 	// OnError is told of handlers' failures and panics, of output that could not be
 	// sent, and at most once a second that descriptors have run out. It is not told
-	// that a connection was closed, reset, canceled or shut down. It runs on the loop
-	// where the failure happened. If it is nil, that loop's error handler is told.
+	// that a connection was closed, reset, canceled or shut down, nor that reading the
+	// handler's own timed out. It runs on the loop where the failure happened. If it is
+	// nil, that loop's error handler is told.
 	OnError func(error)
 
 	mu       sync.Mutex

@@ -122,6 +122,30 @@ func TestFailureEndsOnlyItsConnection(t *testing.T) {
 	})
 }
 
+func TestSilentClientIsNoFailure(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
+		var reports []error
+		backend, _ := r.pair(await)
+		ln, s := r.listen(), &asyncnet.Server{OnError: func(err error) { reports = append(reports, err) }}
+		served := serving(await, s, ln, func(await async.Await, c *asyncnet.Conn) error {
+			if must(c.Next(await))[0] == 'b' {
+				c = backend
+			}
+			r.check(c.SetReadDeadline(await.Now().Add(time.Millisecond)))
+			return errOf(c.Next(await))
+		})
+		for _, silent := range []string{"c", "b"} {
+			peer := r.dial(ln)
+			r.say(peer, silent)
+			hear(await, peer, -1)
+		}
+		if r.shutDown(await, s, served); len(reports) != 1 {
+			r.Fatalf("reports: %v", reports)
+		}
+		r.wantText(reports[0], backend.RemoteAddr().String()+": i/o timeout")
+	})
+}
+
 func TestHandlersHaveTheCallersValues(t *testing.T) {
 	type key struct{}
 	onEachPoller(t, func(await async.Await, r *rig) {

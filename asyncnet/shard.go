@@ -105,7 +105,7 @@ func (s *shard) TaskEnded(err error, panicked bool) {
 	switch {
 	case !panicked && poller.Exhausted(err):
 		s.reportExhaustion(s.loop, err)
-	case panicked || err != nil && !s.isOrdinaryEnd(err):
+	case panicked || err != nil && !s.isOrdinaryEnd(err) && !fellSilent(c, err):
 		s.report(s.loop, &connError{c.RemoteAddr(), err})
 	}
 	if errors.Is(closeErr, ErrUnsent) && !poller.PeerGone(closeErr) {
@@ -128,6 +128,12 @@ func (s *shard) countOut() {
 func (s *shard) isOrdinaryEnd(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed) || errors.Is(err, ErrShutdown) ||
 		errors.Is(err, sched.ErrGoexit) || poller.PeerGone(err) || s.scope.IsCancellation(err)
+}
+
+// fellSilent reports whether err is a timeout of reading c, and not another connection.
+func fellSilent(c *Conn, err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "read" && op.Timeout() && fmt.Sprint(op.Addr) == fmt.Sprint(c.RemoteAddr())
 }
 
 // A connError says whose handler failed. It passes %+v on, for the stack of a panic.
