@@ -59,7 +59,7 @@ func TestWatchFindsSyncOverAsync(t *testing.T) {
 	awaitStall(t, "async.(*Task[...]).Wait, TestWatchFindsSyncOverAsync.func1@wait", func(await async.Await, ctx context.Context) error {
 		answer := async.NewPromise[int]()
 		async.Go(await, func(async.Await) error {
-			answer.Resolve(42)
+			_ = answer.Resolve(42) // nothing else settles it
 			return nil
 		})
 		_, _ = answer.Task().Wait(ctx) // @wait
@@ -85,7 +85,7 @@ func TestWatchFindsAComputation(t *testing.T) {
 	awaitStall(t, "TestWatchFindsAComputation.func1@spin", func(_ async.Await, ctx context.Context) error {
 		var done atomic.Bool
 		context.AfterFunc(ctx, func() { done.Store(true) })
-		for !done.Load() { //nolint:revive // @spin
+		for !done.Load() { // @spin
 		}
 		return nil
 	})

@@ -25,7 +25,7 @@ func (d *Dump) Text() string {
 		g := &d.Groups[i]
 		indent := strings.Repeat("│   ", min(max(g.Depth, 0), MaxDepth))
 		fmt.Fprintln(&b, strings.TrimRight(indent, " "))
-		for line := range strings.Lines(g.title(len(d.Loops) > 1) + g.Stack.Text("    ")) {
+		for line := range strings.Lines(g.title(len(d.Loops) > 1) + g.Text("    ")) {
 			b.WriteString(indent + line)
 		}
 	}
