@@ -32,6 +32,10 @@ func firstLine(t *testing.T, report, marker string) string {
 }
 
 func TestEachReportLeadsToTheFault(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/debugging.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, c := range map[string]struct{ marker, line string }{
 		"leak":     {"tasks [chan send]", "answers.Send("},
 		"deadlock": {`[mutex] "save"`, "to.Lock("},
@@ -39,6 +43,9 @@ func TestEachReportLeadsToTheFault(t *testing.T) {
 		"panic":    {"index out of range", "[]int{3}[item]"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if line := firstLine(t, string(manual), c.marker); !strings.Contains(line, c.line) {
+				t.Errorf("the output in debugging.md leads to %q, not to %s", line, c.line)
+			}
 			reports := make(chan string, 100)
 			offer := func(report string) {
 				select {
