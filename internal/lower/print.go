@@ -51,7 +51,7 @@ func (p *printer) token(pos token.Pos, s string) {
 	p.text(s)
 }
 
-// operator keeps spaces round op, so that it cannot join a neighbour.
+// operator keeps spaces round op, so that it cannot join a neighbor.
 func (p *printer) operator(pos token.Pos, op token.Token) {
 	p.token(pos, " ")
 	p.text(op.String())

@@ -34,7 +34,7 @@
 // each of its awaits is a static call that it returns at once, with identical
 // result types. A chain of those that ends in [Suspend], [SuspendErr] or
 // [SuspendFor] costs no memory, and its caller receives what the host delivers.
-// Any other shape is lowered as usual, so this is only ever an optimisation.
+// Any other shape is lowered as usual, so this is only ever an optimization.
 //
 // # The contract with a host
 //

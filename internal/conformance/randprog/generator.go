@@ -51,7 +51,7 @@ func kindNamed(name string) *kind {
 	return &kinds[slices.IndexFunc(kinds, func(k kind) bool { return k.name == name })]
 }
 
-// anyKindName favours the first kinds, which have the most forms.
+// anyKindName favors the first kinds, which have the most forms.
 func (g *generator) anyKindName() string {
 	return kinds[min(g.rand.IntN(len(kinds)), g.rand.IntN(2*len(kinds)))].name
 }
