@@ -45,9 +45,10 @@ func (fd *FD) Options() any {
 		SetReadBuffer(size int) error
 		SetWriteBuffer(size int) error
 	}
-	if fd.class == TCP {
+	switch fd.class { //nolint:exhaustive // the rest are sockets too
+	case TCP:
 		return fd
-	} else if fd.class == File {
+	case File:
 		return struct{ descriptor }{fd}
 	}
 	return struct{ socket }{fd}
