@@ -151,9 +151,15 @@ func (fn *function) fixOperands(c *ast.CallExpr) (out []ast.Stmt) {
 		c.Args = fn.spread(c.Args[0], fn.typeOf(c.Args[0]).(*types.Tuple), func(s ast.Stmt) { after = append(after, s) })
 	} else {
 		for i, arg := range c.Args {
-			if !fn.isInert(arg) && (i > 0 || !rules.IsToken(fn.typeOf(arg))) {
-				c.Args[i] = hold(arg, fn.typeOf(arg))
+			t := fn.typeOf(arg)
+			if fn.isInert(arg) || i == 0 && rules.IsToken(t) {
+				continue
 			}
+			// The conversion is left for later, so a call stands in for the copy that it makes.
+			if i < len(c.Args)-1 && fn.copiedForInterface(arg, fn.parameterType(c, i)) {
+				arg = fn.typed(call(verbatim("%s", fn.rt("After")), arg), types.Default(t))
+			}
+			c.Args[i] = hold(arg, t)
 		}
 	}
 	if fix.Lhs != nil {

@@ -220,21 +220,24 @@ func (o *orderer) arguments(c *ast.CallExpr, more bool) {
 	} else {
 		c.Fun = o.expr(c.Fun, more || o.anyHolds(c.Args))
 	}
-	sig := rules.Signature(o.typeOf(c.Fun))
-	o.values(&c.Args, more, func(i int) types.Type {
-		switch {
-		case o.info.Types[c.Fun].IsType():
-			return o.typeOf(c)
-		case sig == nil:
-			return nil
-		case sig.Variadic() && i >= sig.Params().Len()-1:
-			if rest, ok := sig.Params().At(sig.Params().Len() - 1).Type().(*types.Slice); ok && !c.Ellipsis.IsValid() {
-				return rest.Elem()
-			}
-			return nil
+	o.values(&c.Args, more, func(i int) types.Type { return o.parameterType(c, i) })
+}
+
+// parameterType returns the type that c's argument i is converted to, if known.
+func (fn *function) parameterType(c *ast.CallExpr, i int) types.Type {
+	switch sig := rules.Signature(fn.typeOf(c.Fun)); {
+	case fn.info.Types[c.Fun].IsType():
+		return fn.typeOf(c)
+	case sig == nil:
+		return nil
+	case sig.Variadic() && i >= sig.Params().Len()-1:
+		if rest, ok := sig.Params().At(sig.Params().Len() - 1).Type().(*types.Slice); ok && !c.Ellipsis.IsValid() {
+			return rest.Elem()
 		}
+		return nil
+	default:
 		return sig.Params().At(i).Type()
-	})
+	}
 }
 
 // dynamicCallee returns the func value or the interface through which c calls, or nil.
@@ -385,17 +388,17 @@ func (o *orderer) mapEntries(lit *ast.CompositeLit, more bool) {
 
 // copiedForInterface reports whether gc evaluates e on the spot, because it needs
 // the address of e's value in order to convert it to the type to.
-func (o *orderer) copiedForInterface(e ast.Expr, to types.Type) bool {
-	if e == nil || !isInterface(to) || o.isInert(e) || o.inMemory(e) {
+func (fn *function) copiedForInterface(e ast.Expr, to types.Type) bool {
+	if e == nil || !isInterface(to) || fn.isInert(e) || fn.inMemory(e) {
 		return false
 	}
-	from := types.Default(o.typeOf(e))
-	size := o.sizeOf(from)
+	from := types.Default(fn.typeOf(e))
+	size := fn.sizeOf(from)
 	if size < 0 || types.IsInterface(from) {
 		return false
 	}
-	if align := o.Sizes.Alignof(from); !hasPointers(from) && (size == 2 || size == 4 || size == 8) &&
-		align == min(size, o.Sizes.Alignof(types.Typ[types.Uint64])) {
+	if align := fn.Sizes.Alignof(from); !hasPointers(from) && (size == 2 || size == 4 || size == 8) &&
+		align == min(size, fn.Sizes.Alignof(types.Typ[types.Uint64])) {
 		return false
 	}
 	sole := soleComponent(from)
@@ -403,10 +406,10 @@ func (o *orderer) copiedForInterface(e ast.Expr, to types.Type) bool {
 }
 
 // inMemory reports whether gc can take e's address, or copying e now would make no difference.
-func (o *orderer) inMemory(e ast.Expr) bool {
+func (fn *function) inMemory(e ast.Expr) bool {
 	_, isName := ast.Unparen(e).(*ast.Ident)
 	_, isLiteral := ast.Unparen(e).(*ast.FuncLit)
-	return isName || isLiteral || o.info.Types[e].Addressable()
+	return isName || isLiteral || fn.info.Types[e].Addressable()
 }
 
 func soleComponent(t types.Type) types.Type {
