@@ -29,7 +29,8 @@ func (fn *function) order() {
 
 type orderer struct {
 	*function
-	out []ast.Stmt
+	out        []ast.Stmt
+	appendedTo *ast.IndexExpr // the second m[k] of the latest m[k] = append(m[k], …)
 }
 
 func (o *orderer) emit(s ast.Stmt) { o.out = append(o.out, s) }
@@ -170,6 +171,7 @@ func (o *orderer) shareMapAppend(s *ast.AssignStmt) {
 	if target == nil {
 		return
 	}
+	o.appendedTo = source
 	share := func(first, second *ast.Expr) {
 		*first = o.temp(*first)
 		*second = o.use(o.varOf(*first).Var)

@@ -143,7 +143,7 @@ func (o *orderer) evaluatedOnTheSpot(e ast.Expr) bool {
 	case *ast.TypeAssertExpr:
 		return !isTypeParam(o.typeOf(e.Type)) && (o.Instrumented || !o.isPointerShaped(o.typeOf(e.Type)))
 	case *ast.IndexExpr:
-		return is[*types.Map](o.typeOf(e.X)) && (o.Instrumented || o.convertsBytes(e.Index))
+		return is[*types.Map](o.typeOf(e.X)) && e != o.appendedTo && (o.Instrumented || o.convertsBytes(e.Index))
 	}
 	return false
 }
