@@ -87,8 +87,7 @@ func (u *uring) Remove(fd *FD, token Token) {
 	}
 	s.removed, s.batched = true, false
 	if s.receiving {
-		u.push(submission{opcode: opCancel, addr: receiving.of(token), userData: uint64(canceling)})
-		for s.receiving || u.ring.unsubmitted() > 0 {
+		for u.stop(s); s.receiving; {
 			u.ring.enter(1)
 			u.reap()
 		}
@@ -180,7 +179,9 @@ func (u *uring) reap() {
 		s, _ := u.streams.Get(token)
 		switch request(c.userData - uint64(token)) {
 		case receiving:
-			s.received(c)
+			if s.received(c); s.inbox.Len() >= readAhead {
+				u.stop(s)
+			}
 		case sending:
 			u.sending--
 			s.sent(c.result)
@@ -188,6 +189,19 @@ func (u *uring) reap() {
 			u.watching, u.setReady = false, true
 		case canceling:
 		}
+	}
+}
+
+// stop cancels s's receive now. Were that left for the next submission, a fast peer
+// could fill each buffer again as soon as reap provided it, without end.
+func (u *uring) stop(s *ringStream) {
+	if !s.receiving || s.stopping {
+		return
+	}
+	s.stopping = true
+	u.push(submission{opcode: opCancel, addr: receiving.of(s.token), userData: uint64(canceling)})
+	for u.ring.enter(0); u.ring.unsubmitted() > 0; u.ring.enter(0) {
+		u.reap()
 	}
 }
 
@@ -318,13 +332,9 @@ func (s *ringStream) submit() {
 			opFlags: unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL, userData: sending.of(s.token),
 		})
 	}
-	switch {
-	case !s.receiving && s.starved:
+	if !s.receiving && s.starved {
 		s.receiving = true
 		u.push(submission{opcode: opRecv, fd: s.fd.number, flags: sqeBufferSelect, ioprio: recvMultishot, userData: receiving.of(s.token)})
-	case s.receiving && !s.stopping && s.inbox.Len() >= readAhead:
-		s.stopping = true
-		u.push(submission{opcode: opCancel, addr: receiving.of(s.token), userData: uint64(canceling)})
 	}
 }
 
@@ -351,9 +361,6 @@ func (s *ringStream) received(c completion) {
 	case c.result == 0:
 		s.readErr = io.EOF
 	case c.result > 0:
-		if s.inbox.Len() >= readAhead && !s.stopping {
-			s.uring.schedule(s)
-		}
 	// The kernel also cancels a receive when the thread that submitted it exits.
 	case errno != unix.ENOBUFS && errno != unix.ECANCELED:
 		s.readErr = os.NewSyscallError("read", errno)
