@@ -29,7 +29,7 @@ func TestScript(t *testing.T) {
 	inherited := goEnv(t, "GOCACHE", "GOMODCACHE", "GOPATH", "GOPROXY", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN", "CGO_ENABLED")
 	vars := maps.Clone(inherited)
 	vars["PATH"] = filepath.Dir(tool) + string(filepath.ListSeparator) + os.Getenv("PATH")
-	vars["STACKLESS"], vars["CHECKOUT"] = tool, root
+	vars["STACKLESS"], vars["CHECKOUT"], vars["GOGC"] = tool, root, os.Getenv("GOGC")
 	// A script that fills a module cache of its own copies from the user's first.
 	vars["UPSTREAM"] = fileURL(filepath.Join(inherited["GOMODCACHE"], "cache", "download")) + "," + inherited["GOPROXY"]
 

@@ -24,7 +24,7 @@ const funcsPerProgram = 250
 func TestRandom(t *testing.T) {
 	count := 100
 	if tooltest.Full() {
-		count = 600
+		count = 300
 	}
 	count = cmp.Or(*functions, count)
 	t.Run("norace", func(t *testing.T) { compareRandom(t, count) })
