@@ -21,6 +21,7 @@ const listedRelease = "go1.26.8"
 var (
 	entries    = flag.String("entries", "", "run these space-separated cases, programs or packages, listed or not")
 	keep       = flag.Bool("keep", false, "keep the scratch modules")
+	noInline   = flag.Bool("noinline", false, "compile the programs without inlining, which takes a third less time")
 	buildFlags = flag.String("buildflags", "", "space-separated flags for both builds")
 )
 
@@ -63,6 +64,9 @@ func newModule(t *testing.T) *conformance.Module {
 }
 
 func plain(flags ...string) conformance.Build {
+	if *noInline {
+		flags = append(flags, "-gcflags=./...=-dwarf=false -l")
+	}
 	return conformance.Build{Command: "go", Flags: append(strings.Fields(*buildFlags), flags...)}
 }
 

@@ -12,6 +12,7 @@
 //	go test ./internal/conformance -v -run GoPrograms -entries ken/for.go -keep
 //	go test ./internal/conformance -v -run Random -seed 1234 -functions 1 -keep
 //
-// Go's programs and packages are read from GOROOT. On a release other than the one
-// that the lists were made for, an entry that fails without lowering is skipped.
+// Go's programs and packages are read from GOROOT. On a release or system other than
+// the one that the lists were made for, and with -entries, a plain build says what to
+// expect, and an entry that fails there is skipped.
 package conformance

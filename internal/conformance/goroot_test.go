@@ -1,8 +1,10 @@
 package conformance_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -12,13 +14,13 @@ import (
 
 // A tally reports on the entries of a list.
 type tally struct {
-	listed   bool // the list was made for this release, so each entry must be usable
+	listed   bool // the list was made for this release and system, so each entry must pass as listed
 	compared int
 }
 
 func newTally(t *testing.T, total int) *tally {
 	t.Helper()
-	r := &tally{listed: goEnv(t, "GOVERSION") == listedRelease && *entries == ""}
+	r := &tally{listed: goEnv(t, "GOVERSION") == listedRelease && runtime.GOOS == "linux" && runtime.GOARCH == "amd64" && *entries == ""}
 	t.Cleanup(func() {
 		t.Logf("compared %d of %d entries", r.compared, total)
 		if r.compared == 0 && !t.Failed() {
@@ -41,8 +43,13 @@ func (r *tally) unusable(t *testing.T, name string, err error) {
 
 func (r *tally) compare(t *testing.T, name string, got conformance.Outcome, want string) {
 	t.Helper()
+	r.record(t, name, differs(got, want))
+}
+
+func (r *tally) record(t *testing.T, name string, failure error) {
+	t.Helper()
 	r.compared++
-	t.Run(name, func(t *testing.T) { must(t, differs(got, want)) })
+	t.Run(name, func(t *testing.T) { must(t, failure) })
 }
 
 func TestGoPrograms(t *testing.T) {
@@ -50,7 +57,7 @@ func TestGoPrograms(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(goroot, "test")); err != nil {
 		t.Skip("this Go was installed without its test directory")
 	}
-	list, _ := readList(t, "testdata/programs.txt")
+	list, steps := readList(t, "testdata/programs.txt")
 	list = chosen(list, 20)
 	report := newTally(t, len(list))
 	var names, outputs []string
@@ -68,7 +75,21 @@ func TestGoPrograms(t *testing.T) {
 	}
 	programs, err := m.AddPrograms(sources)
 	must(t, err)
-	reference, got := runBoth(t, programs)
+	got, err := programs.Run(t.Context(), lowered(t))
+	must(t, err)
+	if report.listed {
+		for i, name := range names {
+			want := fmt.Sprint(outputs[i], asyncify.StepsMarker, " ", steps[name], "\n")
+			if steps[name] == "" {
+				want = outputs[i]
+				got[i].Output, _, _ = strings.Cut(got[i].Output, asyncify.StepsMarker)
+			}
+			report.compare(t, name, got[i], want)
+		}
+		return
+	}
+	reference, err := programs.Run(t.Context(), plain())
+	must(t, err)
 	for i, name := range names {
 		// Go says what the program prints, and the plain build how many statements that takes.
 		printed := reference[i]
@@ -96,13 +117,19 @@ func TestStdPackages(t *testing.T) {
 		}
 		names, originals, converts = append(names, name), append(originals, original), append(converts, converted)
 	}
-	reference, err := m.Test(t.Context(), plain(), originals)
-	must(t, err)
 	got, err := m.Test(t.Context(), lowered(t), converts)
+	must(t, err)
+	if report.listed {
+		for i, name := range names {
+			report.record(t, name, got[i].Err)
+		}
+		return
+	}
+	reference, err := m.Test(t.Context(), plain(), originals)
 	must(t, err)
 	for i, name := range names {
 		err := reference[i].Err
-		if err == nil && !report.listed && differs(got[i], reference[i].Output) != nil {
+		if err == nil && differs(got[i], reference[i].Output) != nil {
 			// This release's tests may see the conversion itself, or be too slow for it.
 			unlowered, buildErr := m.Test(t.Context(), plain(), converts[i:i+1])
 			must(t, buildErr)
