@@ -56,7 +56,13 @@ func TestSoak(t *testing.T) {
 
 func (r *rig) soak(await async.Await, conns int) {
 	pool, ln := async.NewPool(2), r.listen()
-	s := &asyncnet.Server{Pool: pool, Grace: time.Hour, OnError: func(err error) { r.Error(err) }}
+	var canceled atomic.Bool
+	s := &asyncnet.Server{Pool: pool, Grace: time.Hour, OnError: func(err error) {
+		// A ring may have taken a small write that a stuck reader's socket never will.
+		if !canceled.Load() || r.kind != poller.Uring || !errors.Is(err, asyncnet.ErrUnsent) {
+			r.Error(err)
+		}
+	}}
 	served := serving(await, s, ln, countingEcho)
 
 	clients := inRole("soak", ln.Addr().String(), strconv.Itoa(conns))
@@ -70,6 +76,7 @@ func (r *rig) soak(await async.Await, conns int) {
 	expect(await, "busy\n")
 	s.Shutdown()
 	expect(await, "verified\n")
+	canceled.Store(true)
 	served.Cancel() // in place of the grace period's end, for the stuck readers
 	r.wantErr(errOf(served.Await(await)), context.Canceled)
 	must(aside(await, func() (bool, error) { return true, pool.Shutdown(r.Context()) }).Await(await))
