@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,7 +76,11 @@ func TestGoPrograms(t *testing.T) {
 	}
 	programs, err := m.AddPrograms(sources)
 	must(t, err)
-	got, err := programs.Run(t.Context(), lowered(t))
+	var flags []string
+	if i := slices.Index(names, "noinit.go"); i >= 0 { // it checks what inlining achieves, so -noinline spares it
+		flags = append(flags, "-gcflags="+programs.Pattern(i)+"=")
+	}
+	got, err := programs.Run(t.Context(), lowered(t, flags...))
 	must(t, err)
 	if report.listed {
 		for i, name := range names {
@@ -88,7 +93,7 @@ func TestGoPrograms(t *testing.T) {
 		}
 		return
 	}
-	reference, err := programs.Run(t.Context(), plain())
+	reference, err := programs.Run(t.Context(), plain(flags...))
 	must(t, err)
 	for i, name := range names {
 		// Go says what the program prints, and the plain build how many statements that takes.

@@ -48,6 +48,9 @@ func (m *Module) AddPrograms(sources [][]byte) (*Programs, error) {
 	return p, nil
 }
 
+// Pattern returns what the go command calls the package of program i.
+func (p *Programs) Pattern(i int) string { return "./" + p.pkgs[i] }
+
 // canShareBinary reports whether a program runs none of its own code before main,
 // and expects nothing of its package's name.
 func canShareBinary(file *ast.File) bool {
