@@ -65,7 +65,7 @@ func newModule(t *testing.T) *conformance.Module {
 
 func plain(flags ...string) conformance.Build {
 	if *noInline {
-		flags = slices.Insert(flags, 0, "-gcflags=./...=-dwarf=false -l")
+		flags = append([]string{"-gcflags=./...=-dwarf=false -l"}, flags...)
 	}
 	return conformance.Build{Command: "go", Flags: append(strings.Fields(*buildFlags), flags...)}
 }
