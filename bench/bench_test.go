@@ -7,7 +7,9 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -31,7 +33,7 @@ func newTestHarness(t *testing.T, args ...string) *harness {
 // TestQuickRun runs every workload on the Go programs, and checks that each figure
 // that a table or a target names is one that they print.
 func TestQuickRun(t *testing.T) {
-	h := newTestHarness(t, "-quick", "-peers", "goroutines,gnet,gorilla,gws,nbio")
+	h := newTestHarness(t, "-quick", "-peers", "goroutines,gnet,gorilla,gws,nbio,C,no-compact")
 	h.workloads = without(h.workloads, "build") // it has no small size
 	plan := h.plan()
 	if err := h.build(t.Context(), plan); err != nil {
@@ -68,26 +70,27 @@ func TestQuickRun(t *testing.T) {
 }
 
 func TestTurnsAndFailures(t *testing.T) {
-	h := newTestHarness(t, "-rounds", "3")
-	var order []string
+	const rounds = 40
+	h := newTestHarness(t, "-rounds", strconv.Itoa(rounds))
+	var order string
 	record := func(t trial) (figures, error) {
-		if order = append(order, t.program); t.program == "c" {
+		if order += t.program; strings.Count(order, "c") == 2 && t.program == "c" {
 			return nil, io.ErrUnexpectedEOF
 		}
-		return figures{"ns": float64(len(order))}, nil
+		return figures{"ns": float64(strings.Count(order, t.program))}, nil
 	}
 	results, err := h.measure(t.Context(), []workload{
 		{name: "turns", programs: []string{"a", "b", "c"}, run: record},
 		{name: "slow", programs: []string{"s"}, maxRounds: 1, run: record},
 	})
-	if got := strings.Join(order, ""); got != "abcsbcacab" {
-		t.Errorf("the order was %s", got)
+	if !regexp.MustCompile(`^[abc]{3}s[abc]{3}(ab|ba){38}$`).MatchString(order) || !strings.Contains(order[7:], "aa") {
+		t.Errorf("the order was %s", order)
 	}
 	if err == nil || !strings.Contains(err.Error(), "turns on c") {
 		t.Errorf("got %v, want the failure of c", err)
 	}
-	if got := results[figure("turns", "ns")]["a"]; !slices.Equal(got, report.Samples{1, 7, 9}) {
-		t.Errorf("a has the samples %v", got)
+	if got := results[figure("turns", "ns")]; len(got["a"]) != rounds || !slices.Equal(got["a"], got["b"]) || got["c"] != nil {
+		t.Errorf("the samples are %v", got)
 	}
 }
 
@@ -150,6 +153,7 @@ func TestBadArguments(t *testing.T) {
 		"-rounds 0":           "at least 1",
 		"yield":               "-workloads",
 		"-update -peers gnet": "a whole run",
+		"-update -rounds 14":  "at least 15",
 		"-update -quick":      "a whole run",
 	} {
 		var said strings.Builder

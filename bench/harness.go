@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,25 +93,27 @@ func (h *harness) build(ctx context.Context, plan []workload) error {
 	return nil
 }
 
-// measure runs the plan round by round. In each, the programs take turns at a workload,
-// starting one further on, so that a slow spell of the machine falls on all of them.
-// A trial that fails does not cost the results of the others.
+// measure runs the plan round by round. In each, the programs take turns at a workload in
+// a random order, so that a slow spell of the machine falls on all of them alike.
+// A program that fails at a workload has no results for it, and the others go on.
 func (h *harness) measure(ctx context.Context, plan []workload) (results report.Results, failures error) {
-	results = report.Results{}
+	results, plan = report.Results{}, slices.Clone(plan)
 	for round := range h.rounds {
-		for _, w := range plan {
+		for i, w := range plan {
 			if w.maxRounds > 0 && round >= w.maxRounds {
 				continue
 			}
 			start := time.Now()
-			for turn := range w.programs {
-				program := w.programs[(round+turn)%len(w.programs)]
+			for _, turn := range rand.Perm(len(w.programs)) {
+				program := w.programs[turn]
 				measured, err := h.try(ctx, w, program)
 				if ctx.Err() != nil {
 					return results, ctx.Err()
 				} else if err != nil {
 					h.log.Printf("%s failed on %s", w.name, program)
 					failures = errors.Join(failures, fmt.Errorf("%s on %s: %w", w.name, program, err))
+					plan[i].programs = without(plan[i].programs, program)
+					results.Drop(w.name, program)
 					continue
 				}
 				for metric, value := range measured {

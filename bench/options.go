@@ -23,6 +23,9 @@ type options struct {
 	update           bool
 }
 
+// minRecordedRounds gives an interval that leaves out the three highest and the three lowest samples.
+const minRecordedRounds = 15
+
 // errUsage says that the flag package has already explained the mistake.
 var errUsage = errors.New("bad arguments")
 
@@ -35,8 +38,8 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	flags.SetOutput(stderr)
 	subsetFlag(flags, "workloads", "the workloads to run", &o.workloads)
 	subsetFlag(flags, "peers", "what to run beside stackless, if anything", &o.peers)
-	flags.IntVar(&o.rounds, "rounds", 5, "how many times to run each workload; slow ones stop sooner")
-	flags.DurationVar(&o.time, "time", 200*time.Millisecond, "how long a task workload measures; a server is measured for twice that")
+	flags.IntVar(&o.rounds, "rounds", minRecordedRounds, "how many times to run each workload; those without a peer may stop sooner")
+	flags.DurationVar(&o.time, "time", 100*time.Millisecond, "how long a task workload measures; a server is measured for twice that")
 	flags.StringVar(&o.out, "out", "out", "the `directory` for programs, profiles and the chart")
 	flags.BoolVar(&o.quick, "quick", false, "only check that everything runs: one short round at a hundredth of the size")
 	flags.BoolVar(&o.profile, "profile", false, "write CPU profiles of the Go programs, as PROGRAM-WORKLOAD.pprof")
@@ -59,6 +62,8 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 		return o, errors.New("-rounds must be at least 1, and -time at least 1ms")
 	case o.update && partial:
 		return o, errors.New("-update needs a whole run: leave out -workloads, -peers, -quick and -profile")
+	case o.update && o.rounds < minRecordedRounds:
+		return o, fmt.Errorf("-update needs at least %d rounds", minRecordedRounds)
 	}
 	if o.quick {
 		o.rounds, o.time = 1, 10*time.Millisecond

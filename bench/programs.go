@@ -20,6 +20,8 @@ const (
 	stackless  = report.Ours
 	plain      = "plain-build" // our program, built by the go command
 	uring      = "io_uring"    // our program, on that poller
+	noCompact  = "no-compact"  // our program, with the records of crypto/tls
+	bareC      = "C"           // the floor for an echo
 	goroutines = "goroutines"
 	gnet       = "gnet"
 	gorilla    = "gorilla"
@@ -32,8 +34,10 @@ const (
 )
 
 var (
-	peers       = []string{goroutines, gnet, tokio, tokioLean, csharp, csharpRA, gorilla, gws, nbio}
-	allPrograms = slices.Concat([]string{stackless}, peers, []string{uring, plain})
+	otherProjects = []string{goroutines, gnet, tokio, tokioLean, csharp, csharpRA, gorilla, gws, nbio}
+	// peers are the programs that tables give a ratio to.
+	peers       = slices.Concat([]string{noCompact}, otherProjects, []string{bareC, uring})
+	allPrograms = slices.Concat([]string{stackless}, peers, []string{plain})
 )
 
 // A command is a command line, with what it adds to the environment.
@@ -93,6 +97,8 @@ func recipes(out string) map[string]recipe {
 	return map[string]recipe{
 		stackless:  ours,
 		uring:      {ours.build, ours.run.in("STACKLESS_POLLER=uring")},
+		noCompact:  ours,
+		bareC:      {commandOf("cc", "-O2", "-Wall", "-Werror", "-o", filepath.Join(out, "c-echo"), "programs/c/echo.c"), commandOf(filepath.Join(out, "c-echo"))},
 		plain:      goProgram(plain, "./programs/stackless", "go", "build"),
 		goroutines: goProgram(goroutines, "./programs/goroutines", "go", "build"),
 		gnet:       goProgram(gnet, "./programs/gnet", "go", "build", "-tags=poll_opt,gc_opt"),

@@ -35,6 +35,7 @@ var tables = []struct {
 		row("timers", "ns", "timers, ns to arm and stop"),
 		row("generator", "ns", "generator, ns an item"),
 	}},
+	{"instructions", instructionRows()},
 	{"connections", []report.Row{
 		row("idle", "bytes", "idle, bytes a connection"),
 		row("idle", "cpu-us", "idle, CPU µs a second"),
@@ -52,17 +53,8 @@ var tables = []struct {
 		row("pipeline", "rate", "pipeline, requests a second"),
 		row("broadcast", "ms", "broadcast, ms to reach all"),
 		row("broadcast", "cpu-us", "broadcast, CPU µs a delivery"),
-		row("tls", "bytes", "tls, bytes an idle connection"),
-		row("tls", "bulk-bytes", "tls, bytes after bulk traffic"),
-		row("compact", "bytes", "compact, bytes an idle connection"),
-		row("compact", "bulk-bytes", "compact, bytes after bulk traffic"),
-		row("tlsbusy", "cpu-us", "tlsbusy, CPU µs a trip"),
-		row("compactbusy", "cpu-us", "compactbusy, CPU µs a trip"),
-		row("tlsbusy", "bulk-rate", "tlsbusy, MB a second"),
-		row("compactbusy", "bulk-rate", "compactbusy, MB a second"),
-		row("tlsbusy", "handshake-rate", "tlsbusy, handshakes a second"),
-		row("compactbusy", "handshake-rate", "compactbusy, handshakes a second"),
 	}},
+	{"tls", tlsRows},
 	{"http", httpRows},
 	{"websocket", webSocketRows},
 	{"scaling", []report.Row{
@@ -76,6 +68,12 @@ var tables = []struct {
 		row("arm", "ns", "arm, ns a timer"),
 		row("arm10m", "ns", "arm10m, ns a timer"),
 	}},
+	{"build", []report.Row{
+		row("build", "NoOpBuild", "A build with nothing to do, to `go build`"),
+		row("build", "Lowering/asyncnet", "Lowering `asyncnet`, to compiling it"),
+		row("build", "Lowering/m", "Lowering a function with 100 awaits, to compiling it"),
+		row("build", "ManyAwaits/lowering+compiler", "Building one with 1,000 awaits, to one with 100"),
+	}},
 }
 
 var (
@@ -83,9 +81,9 @@ var (
 		figure("park", "bytes"), figure("yield", "ns"), figure("pingpong", "ns"),
 		figure("spawn", "ns"), figure("ready", "ns"), figure("deep100", "ns"),
 		figure("timers", "ns"), figure("generator", "ns"), figure("idle", "bytes"),
-		figure("echo", "cpu-us"), figure("pipeline", "cpu-us"), figure("latency", "p99-us"),
+		figure("echo", "cpu-us"), figure("wss-idle", "bytes"), figure("wss-echo", "cpu-us"),
 	}
-	chartedPrograms = []string{stackless, goroutines, gnet, tokio, tokioLean, csharp, csharpRA}
+	chartedPrograms = append([]string{stackless}, otherProjects...)
 )
 
 // allRows returns the rows of all tables.
@@ -101,9 +99,7 @@ func sections(results report.Results, setup string) []report.Section {
 	for _, table := range tables {
 		all = append(all, report.Section{Name: table.name, Text: results.Table(table.rows, allPrograms, peers)})
 	}
-	return append(all,
-		report.Section{Name: "losses", Text: results.Losses(allRows(), peers)},
-		report.Section{Name: "targets", Text: results.Verdicts(targets)})
+	return append(all, report.Section{Name: "losses", Text: results.Losses(allRows(), otherProjects)})
 }
 
 func chart(results report.Results) string {

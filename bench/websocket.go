@@ -10,11 +10,11 @@ var (
 	toGws             = []string{gws}
 
 	webSocketWorkloads = []workload{
-		{name: "ws-idle", programs: webSocketPrograms, maxRounds: 3, tools: loadTool, run: served("ws", "ws-idle", 5000)},
-		{name: "wss-idle", programs: webSocketPrograms, maxRounds: 1, tools: loadTool, run: served("wss", "wss-idle", 5000)},
+		{name: "ws-idle", programs: webSocketPrograms, tools: loadTool, run: served("ws", "ws-idle", 5000)},
+		{name: "wss-idle", programs: webSocketPrograms, tools: loadTool, run: served("wss", "wss-idle", 5000)},
 		{name: "ws-echo", programs: webSocketPrograms, tools: loadTool, run: served("ws", "ws-echo", 100)},
 		{name: "wss-echo", programs: webSocketPrograms, tools: loadTool, run: served("wss", "wss-echo", 100)},
-		{name: "ws-broadcast", programs: webSocketPrograms, maxRounds: 3, tools: loadTool, run: served("ws", "ws-broadcast", 10_000)},
+		{name: "ws-broadcast", programs: webSocketPrograms, tools: loadTool, run: served("ws", "ws-broadcast", 10_000)},
 	}
 	webSocketRows = []report.Row{
 		row("ws-idle", "bytes", "ws-idle, bytes a connection"),

@@ -15,14 +15,14 @@ type workload struct {
 	name      string
 	programs  []string
 	tools     []string // other recipes that it uses
-	maxRounds int      // if it is slow and steady; zero is no limit
+	maxRounds int      // if it is slow, and has no peer or a count that repeats; zero is no limit
 	needs     string   // a tool that may not be installed
 	run       func(trial) (figures, error)
 }
 
 var (
 	taskPrograms = []string{stackless, goroutines, tokio, csharp, csharpRA, plain}
-	echoPrograms = []string{stackless, goroutines, gnet, tokio, tokioLean, uring}
+	echoPrograms = []string{stackless, goroutines, gnet, tokio, tokioLean, bareC, uring}
 	goServers    = []string{stackless, goroutines, gnet}
 	goPrograms   = []string{stackless, goroutines}
 	onlyOurs     = []string{stackless}
@@ -33,34 +33,26 @@ var (
 
 // workloads are described in docs/performance.md.
 var workloads = slices.Concat([]workload{
-	{name: "park", programs: taskPrograms, maxRounds: 3, run: many("park", 1e6)},
-	{name: "yield", programs: taskPrograms, run: timed("yield", 0)},
-	{name: "pingpong", programs: taskPrograms, run: timed("pingpong", 0)},
-	{name: "spawn", programs: taskPrograms, run: timed("spawn", 0)},
-	{name: "ready", programs: taskPrograms, run: timed("ready", 0)},
-	{name: "deep1", programs: taskPrograms, run: timed("deep", 1)},
-	{name: "deep100", programs: taskPrograms, run: timed("deep", 100)},
-	{name: "timers", programs: taskPrograms, run: timed("timers", 10_000)},
-	{name: "generator", programs: without(taskPrograms, tokio), run: timed("generator", 0)},
+	{name: "park", programs: taskPrograms, run: many("park", 1e6)},
+}, timedWorkloads(), []workload{
 	{name: "allocs", programs: onlyOurs, maxRounds: 1, run: many("allocs", 1000)},
-	{name: "park10m", programs: onlyOurs, maxRounds: 3, run: many("park", 1e7)},
-	{name: "arm", programs: goPrograms, maxRounds: 3, run: many("arm", 1e6)},
-	{name: "arm10m", programs: onlyOurs, maxRounds: 3, run: many("arm", 1e7)},
+	{name: "park10m", programs: onlyOurs, maxRounds: fewRounds, run: many("park", 1e7)},
+	{name: "arm", programs: goPrograms, run: many("arm", 1e6)},
+	{name: "arm10m", programs: onlyOurs, maxRounds: fewRounds, run: many("arm", 1e7)},
 	{name: "echo", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 100)},
-	{name: "echo1000", programs: echoPrograms, maxRounds: 3, tools: loadTool, run: served("echo", "echo", 1000)},
-	{name: "idle", programs: echoPrograms, maxRounds: 3, tools: loadTool, run: idleEcho},
-	{name: "latency", programs: without(echoPrograms, tokioLean), maxRounds: 3, tools: loadTool, run: served("echo", "latency", 15_000)},
-	{name: "tls", programs: goPrograms, maxRounds: 1, tools: loadTool, run: served("echo-tls", "idle-tls", 3000)},
-	{name: "compact", programs: onlyOurs, maxRounds: 1, tools: loadTool, run: served("echo-compact", "idle-tls", 10_000)},
-	{name: "tlsbusy", programs: onlyOurs, tools: loadTool, run: served("echo-tls", "busy-tls", 100)},
-	{name: "compactbusy", programs: onlyOurs, tools: loadTool, run: served("echo-compact", "busy-tls", 100)},
-	{name: "redis", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(60_000, 1)},
-	{name: "pipeline", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(640_000, 16)},
-	{name: "broadcast", programs: goServers, maxRounds: 3, tools: []string{"load", "redis"}, run: broadcast},
-	{name: "pool", programs: goPrograms, maxRounds: 3, run: speedup(uneven)},
-	{name: "cores", programs: goServers, maxRounds: 3, tools: loadTool, run: speedup(busyServer)},
+	{name: "echo1000", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 1000)},
+	{name: "idle", programs: without(echoPrograms, bareC), tools: loadTool, run: idleEcho},
+	{name: "latency", programs: without(echoPrograms, tokioLean), tools: loadTool, run: served("echo", "latency", 15_000)},
+	{name: "redis", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(30_000, 1)},
+	{name: "pipeline", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(320_000, 16)},
+	{name: "broadcast", programs: goServers, tools: []string{"load", "redis"}, run: broadcast},
+	{name: "pool", programs: goPrograms, run: speedup(uneven)},
+	{name: "cores", programs: goServers, tools: loadTool, run: speedup(busyServer)},
 	{name: "build", programs: onlyOurs, maxRounds: 1, run: buildCost},
-}, httpWorkloads, webSocketWorkloads)
+}, tlsWorkloads, httpWorkloads, webSocketWorkloads)
+
+// fewRounds are the fewest that give an interval.
+const fewRounds = 6
 
 func without(programs []string, program string) []string {
 	return slices.DeleteFunc(slices.Clone(programs), func(p string) bool { return p == program })
@@ -136,7 +128,7 @@ var buildRatio = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s.*\s(\S+) ra
 // buildCost runs the benchmarks of the stackless command, which take their own medians.
 func buildCost(t trial) (figures, error) {
 	output, err := commandOf("go", "test", "-C", "..", "./internal/compiler/toolexec", "-run", "^$", "-bench", ".",
-		"-benchtime", strconv.Itoa(t.rounds)+"x").output(t.ctx)
+		"-benchtime", strconv.Itoa(min(t.rounds, 5))+"x").output(t.ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -23,6 +24,10 @@ func Measure(p Params, run func(n int)) {
 		start := cpu()
 		run(batches * Batch)
 		return cpu() - start
+	}
+	if fixed := os.Getenv(BatchesVariable); fixed != "" {
+		timed(Must(strconv.Atoi(fixed)))
+		return
 	}
 	batches, took := 1, timed(1)
 	for took < p.Time/4 {

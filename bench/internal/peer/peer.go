@@ -32,6 +32,8 @@ const (
 	Address = "127.0.0.1:0"
 	// ProfileVariable names a file for a CPU profile of the program.
 	ProfileVariable = "BENCH_PROFILE"
+	// BatchesVariable makes a timed workload perform so many batches once, for a count of its instructions.
+	BatchesVariable = "BENCH_BATCHES"
 )
 
 // Params are the arguments of a workload.

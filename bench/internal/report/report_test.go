@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +15,13 @@ var (
 	rows  = []Row{yield, rate, unrun}
 
 	results = Results{
-		yield.Figure: {Ours: {12, 9, 10}, "fast": {5}, "close": {9.8}, "slow": {40}},
-		rate.Figure:  {Ours: {1000}, "fast": {2000}, "slow": {500}},
+		yield.Figure: {
+			Ours:    {12, 9, 10, 20, 10, 10},
+			"fast":  {6, 4.5, 5, 10, 5, 5},
+			"close": {10, 10, 9, 18, 9, 9},
+			"slow":  {40, 36, 40, 100, 40, 40},
+		},
+		rate.Figure: {Ours: slices.Repeat(Samples{1000}, 6), "fast": slices.Repeat(Samples{2000}, 6), "slow": {500}},
 	}
 )
 
@@ -26,26 +32,34 @@ func expect(t *testing.T, got, want string) {
 	}
 }
 
-func TestSamples(t *testing.T) {
-	for want, samples := range map[string]Samples{
-		"1.23":      {1.2345},
-		"100":       {99.99},
-		"1,234,568": {1234567.8},
-		"-123":      {-123},
-		"0":         {0, 0, 7},
-		"2 ±100%":   {5, 1, 2},
-		"25 ±60%":   {40, 10, 30, 20},
+func TestNumber(t *testing.T) {
+	for want, v := range map[string]float64{"1.23": 1.2345, "100": 99.99, "1,234,568": 1234567.8, "-123": -123, "0": 0} {
+		expect(t, number(v), want)
+	}
+}
+
+// The ranks are those of the binomial distribution, as tables of the sign test give them.
+func TestEstimate(t *testing.T) {
+	for n, want := range map[int]Estimate{
+		1: {1, math.Inf(-1), math.Inf(1)}, 5: {3, math.Inf(-1), math.Inf(1)},
+		6: {3.5, 1, 6}, 9: {5, 2, 8}, 15: {8, 4, 12}, 100: {50.5, 40, 61},
 	} {
-		expect(t, samples.String(), want)
+		ranks := make(Samples, n)
+		for i := range ranks {
+			ranks[i] = float64(n - i)
+		}
+		if got := ranks.Estimate(); got != want {
+			t.Errorf("for %d samples got %v, want %v", n, got, want)
+		}
 	}
 }
 
 func TestTable(t *testing.T) {
-	expect(t, results.Table(rows, []string{Ours, "absent", "slow", "close"}, []string{"slow"}), `
-|              | stackless | slow       | close |
-| ------------ | --------- | ---------- | ----- |
-| yield        | 10 ±15%   | 40 (0.25)  | 9.8   |
-| a\|b \<rate> | 1,000     | 500 (2.00) |       |
+	expect(t, results.Table(rows, []string{Ours, "absent", "slow", "fast", "close"}, []string{"slow", "fast"}), `
+|              | stackless | slow                 | fast         | close |
+| ------------ | --------- | -------------------- | ------------ | ----- |
+| yield        | 10        | 40 (0.25, 0.20–0.30) | 5 (2.00)     | 9.5   |
+| a\|b \<rate> | 1,000     | 500 (2.00)           | 2,000 (0.50) |       |
 `)
 	expect(t, results.Table([]Row{unrun}, []string{Ours}, nil), "")
 }
@@ -61,20 +75,24 @@ func TestLosses(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	expect(t, results.Verdicts([]Target{
-		{Label: "ratio", Figure: yield.Figure, Against: []string{"slow"}, Must: 0.25, Goal: 0.2},
+		{Label: "ratio", Figure: yield.Figure, Against: []string{"slow"}, Must: 0.3, Goal: 0.26},
 		{Label: "best", Figure: yield.Figure, Against: []string{"slow", "absent", "fast"}, Must: 1},
 		{Label: "base", Figure: yield.Figure, Against: []string{Ours}, Base: rate.Figure, Goal: 1},
 		{Label: "least", Figure: rate.Figure, Must: 900, Goal: 1100, AtLeast: true},
+		{Label: "once", Figure: rate.Figure, Program: "slow", Must: 900},
+		{Label: "count", Figure: rate.Figure, Program: "slow", Must: 900, OneRound: true},
 		{Label: "alone", Figure: yield.Figure, Against: []string{"absent"}, Must: 1},
 		{Label: "unrun", Figure: unrun.Figure, Must: 1},
 	}), `
-| Target | Measured     | Must reach      | Goal            |
-| ------ | ------------ | --------------- | --------------- |
-| ratio  | 0.25         | ≤ 0.25: met     | ≤ 0.2: missed   |
-| best   | 2            | ≤ 1: **missed** |                 |
-| base   | 0.01         |                 | ≤ 1: met        |
-| least  | 1,000        | ≥ 900: met      | ≥ 1,100: missed |
-| alone  | not measured | ≤ 1             |                 |
+| Target | Measured         | Must reach       | Goal              |
+| ------ | ---------------- | ---------------- | ----------------- |
+| ratio  | 0.25, 0.2–0.3    | ≤ 0.3: met       | ≤ 0.26: undecided |
+| best   | 2                | ≤ 1: missed      |                   |
+| base   | 0.01, 0.009–0.02 |                  | ≤ 1: met          |
+| least  | 1,000            | ≥ 900: met       | ≥ 1,100: missed   |
+| once   | 500              | ≤ 900: undecided |                   |
+| count  | 500              | ≤ 900: met       |                   |
+| alone  | not measured     | ≤ 1              |                   |
 `)
 }
 

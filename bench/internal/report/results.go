@@ -3,7 +3,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,21 +25,13 @@ func (r Results) Add(f Figure, program string, value float64) {
 	r[f][program] = append(r[f][program], value)
 }
 
-// Samples are the values of one figure in successive rounds. Its methods need at least one.
-type Samples []float64
-
-func (s Samples) Median() float64 {
-	sorted := slices.Sorted(slices.Values(s))
-	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
-}
-
-// String gives the median and the spread: half the range, as a share of the median.
-func (s Samples) String() string {
-	median := s.Median()
-	if len(s) == 1 || median == 0 {
-		return number(median)
+// Drop forgets what a program has measured in a workload.
+func (r Results) Drop(workload, program string) {
+	for f, byProgram := range r {
+		if f.Workload == workload {
+			delete(byProgram, program)
+		}
 	}
-	return fmt.Sprintf("%s ±%.0f%%", number(median), (slices.Max(s)-slices.Min(s))/2/math.Abs(median)*100)
 }
 
 // number formats v with three significant digits, or with all of its whole part.

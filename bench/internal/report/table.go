@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -14,7 +13,7 @@ type Row struct {
 }
 
 // Table returns a line for each row and a column for each program, leaving out those
-// without results. The cell of a peer ends with our median divided by its own.
+// without results. A cell has the median, and that of a peer ends with our ratio to it.
 func (r Results) Table(rows []Row, programs, peers []string) string {
 	programs = slices.DeleteFunc(slices.Clone(programs), func(program string) bool {
 		return !slices.ContainsFunc(rows, func(row Row) bool { return r[row.Figure][program] != nil })
@@ -29,9 +28,9 @@ func (r Results) Table(rows []Row, programs, peers []string) string {
 		for _, program := range programs {
 			cell := ""
 			if samples := byProgram[program]; samples != nil {
-				cell = samples.String()
-				if ours := byProgram[Ours]; ours != nil && slices.Contains(peers, program) && samples.Median() > 0 {
-					cell += fmt.Sprintf(" (%.2f)", ours.Median()/samples.Median())
+				cell = number(samples.Median())
+				if ours := byProgram[Ours]; ours != nil && slices.Contains(peers, program) && slices.Min(samples) > 0 {
+					cell += " (" + ours.Over(samples).Estimate().format(ratio) + ")"
 				}
 			}
 			line = append(line, cell)
@@ -41,7 +40,7 @@ func (r Results) Table(rows []Row, programs, peers []string) string {
 	return Markdown(append([]string{""}, programs...), lines)
 }
 
-// Losses lists the rows where a peer's median is better than ours by more than a twentieth.
+// Losses lists the rows where a peer is better than we are over the whole interval, and by a fiftieth or more.
 func (r Results) Losses(rows []Row, peers []string) string {
 	var lines [][]string
 	for _, row := range rows {
@@ -52,11 +51,11 @@ func (r Results) Losses(rows []Row, peers []string) string {
 			if ours == nil || theirs == nil {
 				continue
 			}
-			worse, better := ours.Median(), theirs.Median()
+			cost := ours.Over(theirs)
 			if row.HigherIsBetter {
-				worse, better = better, worse
+				cost = theirs.Over(ours)
 			}
-			if worse > better*1.05 {
+			if e := cost.Estimate(); e.Low > 1 && e.Median >= 1.02 {
 				winners = append(winners, peer)
 			}
 		}

@@ -1,39 +1,69 @@
 package report
 
-import "math"
+import "cmp"
 
 // A Target is a bound on one of our figures, or on its ratio to a baseline.
 type Target struct {
 	Label string
 	Figure
-	// The baseline is the least median among the programs in Against, of the figure Base
-	// if that is set, and otherwise of the same figure. With no programs there is none.
+	// Program is the one of ours that is meant, if that is not Ours.
+	Program string
+	// The baseline is the program in Against with the least median, of the figure Base if
+	// that is set, and otherwise of the same figure. With no programs there is none.
 	Against []string
 	Base    Figure
 	// Must and Goal are upper bounds, or lower ones if AtLeast is set. Zero is no bound.
 	Must, Goal float64
 	AtLeast    bool
+	// OneRound says that one round decides, since the figure is a count that repeats or a median already.
+	OneRound bool
 }
 
-// value returns what the bounds apply to, or false if that was not measured.
-func (r Results) value(t Target) (float64, bool) {
-	ours := r[t.Figure][Ours]
-	if ours == nil {
-		return 0, false
+// samples returns what the bounds apply to, or nil if that was not measured.
+func (r Results) samples(t Target) Samples {
+	ours := r[t.Figure][cmp.Or(t.Program, Ours)]
+	if ours == nil || t.Against == nil {
+		return ours
 	}
-	if t.Against == nil {
-		return ours.Median(), true
-	}
-	base, baseline := t.Base, math.Inf(1)
-	if base == (Figure{}) {
-		base = t.Figure
-	}
+	var baseline Samples
 	for _, program := range t.Against {
-		if samples := r[base][program]; samples != nil {
-			baseline = min(baseline, samples.Median())
+		if s := r[cmp.Or(t.Base, t.Figure)][program]; s != nil && (baseline == nil || s.Median() < baseline.Median()) {
+			baseline = s
 		}
 	}
-	return ours.Median() / baseline, !math.IsInf(baseline, 1)
+	if baseline == nil {
+		return nil
+	}
+	return ours.Over(baseline)
+}
+
+// judge calls a bound met or missed only if the whole interval says so.
+func (t Target) judge(samples Samples, bound float64) string {
+	sign := "≤ "
+	if t.AtLeast {
+		sign = "≥ "
+	}
+	switch {
+	case bound == 0:
+		return ""
+	case samples == nil:
+		return sign + number(bound)
+	}
+	e := samples.Estimate()
+	if t.OneRound {
+		e.Low, e.High = e.Median, e.Median
+	}
+	met, missed := e.High <= bound, e.Low > bound
+	if t.AtLeast {
+		met, missed = e.Low >= bound, e.High < bound
+	}
+	switch {
+	case met:
+		return sign + number(bound) + ": met"
+	case missed:
+		return sign + number(bound) + ": missed"
+	}
+	return sign + number(bound) + ": undecided"
 }
 
 // Verdicts returns a table of the targets whose workloads were run.
@@ -43,27 +73,11 @@ func (r Results) Verdicts(targets []Target) string {
 		if r[t.Figure] == nil {
 			continue
 		}
-		value, measured := r.value(t)
-		judge := func(bound float64, missed string) string {
-			sign, met := "≤ ", value <= bound
-			if t.AtLeast {
-				sign, met = "≥ ", value >= bound
-			}
-			switch {
-			case bound == 0:
-				return ""
-			case !measured:
-				return sign + number(bound)
-			case met:
-				return sign + number(bound) + ": met"
-			}
-			return sign + number(bound) + ": " + missed
+		samples, shown := r.samples(t), "not measured"
+		if samples != nil {
+			shown = samples.Estimate().format(number)
 		}
-		shown := "not measured"
-		if measured {
-			shown = number(value)
-		}
-		lines = append(lines, []string{t.Label, shown, judge(t.Must, "**missed**"), judge(t.Goal, "missed")})
+		lines = append(lines, []string{t.Label, shown, t.judge(samples, t.Must), t.judge(samples, t.Goal)})
 	}
 	return Markdown([]string{"Target", "Measured", "Must reach", "Goal"}, lines)
 }

@@ -18,6 +18,10 @@ where
             cpu() - start
         }
     };
+    if let Ok(fixed) = std::env::var("BENCH_BATCHES") {
+        timed(fixed.parse().unwrap()).await;
+        return;
+    }
     let (mut batches, mut took) = (1, timed(1).await);
     while took < time / 4 {
         batches *= 2;
