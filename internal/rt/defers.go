@@ -4,7 +4,7 @@ package rt
 // stack; the function keeps the pending calls among its own variables:
 //
 //	var d rt.Defers
-//	defer func() { if d.Interrupted() { /* push the frame, at its exit state */ } }()
+//	defer func() { if d.Interrupted(e) { /* push the frame, at its exit state */ } }()
 //	defer d.Run(e, func() {
 //		switch {
 //		case armed&2 != 0:
@@ -20,8 +20,10 @@ package rt
 //		}
 //	})
 type Defers struct {
-	unwind *Unwind
-	phase  phase
+	unwind    *Unwind
+	resumed   *Link // the task's top frame when the body was left by a panic or Goexit
+	phase     phase
+	recovered bool // the body was left by a panic, which may hide a Goexit
 }
 
 type phase uint8
@@ -45,14 +47,22 @@ func (d *Defers) Return() { d.phase = returning }
 func (d *Defers) Done() { d.phase = drained }
 
 // Interrupted reports whether the function must push its frame after Run.
-//
-// On a coroutine stack it raises again a panic that nothing recovered. By now Go has
-// dropped the frames of the old one, which inside Run would pile up at quadratic cost.
-func (d *Defers) Interrupted() bool {
-	if d.phase == repanicking {
+func (d *Defers) Interrupted(e *Engine) bool {
+	if d.phase < interrupted {
+		return false
+	}
+	d.leave(e)
+	return true
+}
+
+// leave does what has to wait until Run has returned, and Go has dropped the panic that it recovered.
+func (d *Defers) leave(e *Engine) {
+	if d.phase == repanicking { // inside Run, the frames of old panics would pile up at quadratic cost
 		panic(d.unwind.Value)
 	}
-	return d.phase == interrupted
+	if d.recovered && inGoexit() {
+		d.unwind.Exiting, e.exitBase = true, d.resumed
+	}
 }
 
 // Thrown reports whether the resumed await ended in a panic or Goexit. If so,
@@ -71,29 +81,34 @@ func (d *Defers) Run(e *Engine, next func()) {
 	case suspended:
 		return
 	case inBody:
-		d.catch(e, recover())
+		var exiting bool
+		d.phase, d.resumed = returning, e.task.top
+		if d.unwind, exiting = e.caught(nil, recover()); exiting {
+			e.noteExit()
+		}
+		d.recovered = !exiting
 	}
 	d.drain(e, next)
 }
 
-func (d *Defers) catch(e *Engine, recovered any) (exiting bool) {
-	d.phase = returning
-	d.unwind, exiting = e.caught(d.unwind, recovered)
-	if exiting && e.signal == none && e.stack == nil {
-		e.exitBase = e.task.top
-	}
-	return exiting
-}
-
 func (d *Defers) drain(e *Engine, next func()) {
+	exiting := true
+	defer func() {
+		if exiting { // step stops everything else, also a panic that hid the Goexit
+			d.unwind.Exiting = true
+			e.noteExit()
+			d.drain(e, next)
+		}
+	}()
 	for d.phase == returning && e.signal == none {
 		d.step(e, next)
 	}
+	exiting = false
 	switch u := d.unwind.active(); {
 	case d.phase == returning:
 		d.phase = interrupted
-		if u != nil {
-			f := &unwindFrame{unwind: u}
+		if d.unwind != nil {
+			f := &unwindFrame{unwind: d.unwind}
 			f.methods = methodsOf(f)
 			e.Push(&f.Link)
 		}
@@ -114,8 +129,9 @@ func (d *Defers) step(e *Engine, next func()) {
 		e.entry, e.offer = entry{}, nil
 		if returned {
 			e.rethrown = nil
-		} else if d.catch(e, recover()) {
-			d.drain(e, next) // step will not return to its loop
+		} else {
+			d.phase = returning
+			d.unwind, _ = e.caught(d.unwind, recover())
 		}
 	}()
 	e.offer = d.unwind

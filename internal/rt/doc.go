@@ -54,4 +54,5 @@
 // reports the end. Neither recovers, so that one deferred call can guard a whole
 // batch: if one is left by a panic or by Goexit, that deferred call passes
 // recover's value to [Engine.Catch], and the host then calls [Engine.Continue].
+// A host that may be left by Goexit after a panic calls [Engine.CatchHiddenExit] first.
 package rt

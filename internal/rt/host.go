@@ -125,6 +125,15 @@ func (e *Engine) Catch(recovered any) (exiting bool) {
 	return true
 }
 
+// CatchHiddenExit must be called by the deferred call that follows one in which Catch has reported
+// a panic. It reports whether that panic arose during a Goexit, which Catch cannot see.
+func (e *Engine) CatchHiddenExit() (exiting bool) {
+	if exiting = inGoexit(); exiting {
+		e.thrown.Exiting = true
+	}
+	return exiting
+}
+
 // Outcome returns how the task that has just ended did so: by a panic or Goexit
 // if the Unwind is not nil, and otherwise by returning the error.
 func (e *Engine) Outcome() (*Unwind, error) {

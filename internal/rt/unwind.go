@@ -54,15 +54,26 @@ func (e *Engine) caught(under *Unwind, recovered any) (u *Unwind, exiting bool) 
 	return under.then(u), false
 }
 
-// inGoexit tells Goexit from panic(nil), which recovers as nil under
-// GODEBUG=panicnil=1, by which of them is running the current deferred call.
+// noteExit follows the catching of a Goexit by a function that has deferred calls.
+func (e *Engine) noteExit() {
+	if e.signal == none && e.stack == nil {
+		e.exitBase = e.task.top
+	}
+}
+
+// inGoexit reports whether Goexit is what runs the current deferred call, which must not be
+// one of a function that returns without a panic. It tells Goexit from panic(nil), which
+// recovers as nil under GODEBUG=panicnil=1. It also finds a Goexit that a panic has hidden:
+// that goes on with the next deferred call, once the panic is recovered.
 func inGoexit() bool {
 	var pcs [16]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
 	for {
 		frame, more := frames.Next()
-		if frame.Function == "runtime.gopanic" || frame.Function == "runtime.Goexit" || !more {
-			return frame.Function != "runtime.gopanic"
+		if frame.Function == "runtime.Goexit" {
+			return true
+		} else if frame.Function == "runtime.gopanic" || frame.Function == "runtime.deferreturn" || !more {
+			return false
 		}
 	}
 }

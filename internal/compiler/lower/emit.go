@@ -168,7 +168,7 @@ func closure(body ...ast.Stmt) ast.Expr {
 // runDefers returns the two native defers that stand for all the function's own.
 func (e *emitter) runDefers() []ast.Stmt {
 	exit := e.states[len(e.states)-1]
-	interrupted := gotext.If(gotext.CallMethod(e.deferRunner(), "Interrupted"), append(e.save(exit, gotext.Int(exit.number)), e.push())...)
+	interrupted := gotext.If(gotext.CallMethod(e.deferRunner(), "Interrupted", e.engine()), append(e.save(exit, gotext.Int(exit.number)), e.push())...)
 	if results := e.unboxResults(e.boxes); results != nil {
 		interrupted.Else = gotext.Block(results...)
 	}

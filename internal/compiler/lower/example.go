@@ -234,7 +234,7 @@ package lower
 //		var n *int
 //		var _d _rt.Defers
 //		defer func() {
-//			if _d.Interrupted() {
+//			if _d.Interrupted(_e) {
 //				if _f == nil {
 //					_f = _rt.New[_frame_sum](_e)
 //				}

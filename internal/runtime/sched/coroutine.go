@@ -23,8 +23,13 @@ func (c *Coroutine) Resume(answer bool) {
 	t.state, c.doing = running, inTask
 	defer func() {
 		if c.doing == inTask {
-			c.catch(recover())
+			c.catchHiddenExit()
 			c.runUntilPaused()
+		}
+	}()
+	defer func() {
+		if c.doing == inTask {
+			c.catch(recover())
 		}
 	}()
 	e := &c.engine

@@ -9,6 +9,7 @@ type recovery struct {
 	doing       activity
 	midTurn     bool // a panic has left turn, which must not give yielded tasks a second run
 	interrupted bool // the engine has caught a panic or Goexit, and must continue
+	panicked    bool // it took that for a panic
 	goexits     int  // Goexits that no task has yet ended with
 }
 
@@ -28,6 +29,7 @@ func (l *Loop) drive(body func(*Loop)) {
 	defer func() {
 		// While scheduling, this is a panic of the loop's own or of its error handler.
 		if !returned && l.doing != scheduling {
+			l.catchHiddenExit()
 			l.continueAfterGoexit()
 		}
 	}()
@@ -65,7 +67,14 @@ func (l *Loop) guarded(body func(*Loop)) (returned bool) {
 
 func (l *Loop) catch(recovered any) {
 	l.interrupted = true
-	if l.engine.Catch(recovered) {
+	if l.panicked = !l.engine.Catch(recovered); !l.panicked {
+		l.goexits++
+	}
+}
+
+// catchHiddenExit runs in the deferred call after the one that called catch.
+func (l *Loop) catchHiddenExit() {
+	if l.interrupted && l.panicked && l.engine.CatchHiddenExit() {
 		l.goexits++
 	}
 }
@@ -85,7 +94,7 @@ func (l *Loop) continueAfterGoexit() {
 		}()
 		return
 	}
-	if l.goexits <= 0 { // it came from a callback, or a panic hid it
+	if l.goexits <= 0 { // it came from a callback
 		l.Queue(Func(l.beginClose))
 	}
 	l.drive((*Loop).runToEnd)
