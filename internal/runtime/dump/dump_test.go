@@ -3,6 +3,7 @@ package dump_test
 import (
 	"context"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -63,6 +64,17 @@ func TestFetchExplainsWhatIsWrong(t *testing.T) {
 		}
 		cancel()
 		server.Close()
+	}
+}
+
+func TestFetchExplainsAnUntrustedCertificate(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	u, _ := dump.ParseURL(server.URL)
+	if _, err := dump.Fetch(t.Context(), u, dump.Query{}, false); err == nil || !strings.Contains(err.Error(), "trust its issuer") {
+		t.Errorf("got %v, want advice on the certificate", err)
 	}
 }
 

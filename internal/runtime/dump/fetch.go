@@ -2,6 +2,7 @@ package dump
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -97,6 +98,9 @@ func unreachable(where string, err error) error {
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("cannot trust %s: %w\nUse a name that its certificate has, and trust its issuer: on Linux, set SSL_CERT_FILE", where, err)
 	}
 	return fmt.Errorf("cannot reach %s: %w\nCheck that the program is running, and serves HTTP at that address", where, err)
 }
