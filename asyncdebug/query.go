@@ -27,7 +27,8 @@ type Query struct {
 	Variables bool
 }
 
-// Dump is [Dump] for the chosen tasks. It fails if Waited is negative or Task is no ID.
+// Dump writes the chosen tasks as the function [Dump] does. It fails if Waited is
+// negative or Task is not an ID.
 func (q Query) Dump(w io.Writer) error {
 	d, err := q.take()
 	if err == nil {
@@ -36,7 +37,7 @@ func (q Query) Dump(w io.Writer) error {
 	return err
 }
 
-// DumpJSON is [DumpJSON] for the chosen tasks. It fails where [Query.Dump] does.
+// DumpJSON writes the chosen tasks as the function [DumpJSON] does. It fails where [Query.Dump] does.
 func (q Query) DumpJSON(w io.Writer) error {
 	d, err := q.take()
 	if err != nil {

@@ -24,9 +24,9 @@ type detachment struct {
 	origin   sched.Origin
 }
 
-// Detach is an ordinary handler's last act. Once the handler and its middleware have returned,
-// fn finishes the exchange as a task on the connection's loop, with no goroutine. The connection
-// then goes on to its next request. Under another server Detach returns an error.
+// Detach has fn finish the response as a task on the connection's loop, with no goroutine.
+// A handler calls it last, and fn starts once the handler and its middleware have returned. The
+// connection then goes on to its next request. Under another server Detach returns an error.
 //
 // fn must not use w or r, which routers recycle. It should capture only what it needs.
 //

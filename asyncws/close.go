@@ -16,7 +16,7 @@ import (
 // A Code says why a connection was closed. Those from 3000 to 4999 are for applications.
 type Code int
 
-// The codes that IANA lists.
+// The standard codes.
 const (
 	NormalClosure      Code = 1000
 	GoingAway          Code = 1001
@@ -48,6 +48,7 @@ type CloseError struct {
 	loss error // says that accepted output was dropped as the connection ended
 }
 
+// Error gives the code, and the peer's reason or e.Err.
 func (e *CloseError) Error() string {
 	if e.Err == nil {
 		return fmt.Sprintf("asyncws: the peer closed with code %d and reason %q", e.Code, e.Reason)

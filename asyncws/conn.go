@@ -19,12 +19,13 @@ import (
 // A Kind says what a message holds.
 type Kind uint8
 
-// The kinds of message.
+// The kinds of message. Their values are the opcodes of RFC 6455.
 const (
-	Text   = Kind(wsframe.Text) // UTF-8
-	Binary = Kind(wsframe.Binary)
+	Text   Kind = 1 // UTF-8
+	Binary Kind = 2
 )
 
+// String returns "text" or "binary".
 func (k Kind) String() string {
 	switch k {
 	case Text:

@@ -43,8 +43,8 @@ type Upgrader struct {
 	Executor async.Executor
 }
 
-// Upgrade is an ordinary handler's last act. It answers the request with status 101 and the
-// headers of w, and has fn run as the connection's task. fn must not use w or r.
+// Upgrade answers the request with status 101 and the headers of w, and has fn run as the
+// connection's task. A handler calls it last. fn must not use w or r.
 //
 // When fn returns, the connection is closed, unless it has ended already: with NormalClosure
 // for nil, GoingAway if the task was canceled, and otherwise InternalError. fn's error goes
