@@ -30,6 +30,11 @@ var (
 // unconstrained is for the functions in which T is the package's alias of string.
 var unconstrained = constraint{"any", []argument{{"T", `"t"`}}, hasZero}
 
+// largeParameter is for the functions that are not generic, and take a large value in place of a T.
+var largeParameter = constraint{"any", []argument{{"wide", "wide{1}"}}, operations{
+	values: list("wide{$E, 99: $E}"), parts: list("$K[$int&1]"), partPlaces: list("$place:K[$int&1]"),
+}}
+
 var constraints = []constraint{
 	{"any", []argument{
 		{"string", `"t"`}, {"int8", "1"}, {"*rec", "&rec{n: 1}"}, {"struct{}", "struct{}{}"}, {"error", "nil"}, {"any", "2"},

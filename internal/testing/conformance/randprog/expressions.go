@@ -95,7 +95,7 @@ var kinds = []*kind{
 			"[]int{$int, $int}", "[]int{1: $int, 0: $int}", "append($slice, $int)", "append($slice, $slice...)",
 			"append($slice, make([]int, $int&1)...)", "$slice[:2]", "$slice[:2:2]", "$place:array[$int&1:]",
 			"$place:array[$int&1 : 3 : 3]", "$recptr.a[:]", "make([]int, 2+$int&1)",
-			"window($int)[$variable:int:200+$int&1][:2]",
+			"window($int)[$variable:int:200+$int&1][:2]", "window($int)[$variable:int:200+$awaited&1][:2]",
 		},
 	},
 	{

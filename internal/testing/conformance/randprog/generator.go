@@ -27,6 +27,7 @@ type generator struct {
 type scope struct {
 	vars       []variable // outermost first
 	own        int        // vars[own:] belong to the innermost block
+	body       int        // vars[body:] follow the signature of the innermost function
 	kinds      []*kind    // those that the function has added
 	async      bool
 	results    string // a key of returns
@@ -57,6 +58,7 @@ type filling struct {
 	visible  int    // how many of those are in scope
 	same     string // the variable that $variable or $local last chose
 	label    string
+	assigned []string // the variables that $redeclared has chosen
 }
 
 var (
@@ -131,7 +133,7 @@ func (g *generator) legal(template string, bound kindNames) bool {
 	return !slices.ContainsFunc(tokensOf(template), func(token string) bool {
 		name, arg, _ := strings.Cut(token, ":")
 		switch name {
-		case "await", "$recur":
+		case "await", "$awaited", "$recur":
 			return !g.async
 		case "$jump":
 			return len(g.jumps) == 0
@@ -202,10 +204,18 @@ func (g *generator) hole(f *filling, name, arg string) string {
 	case "local": // an int that := would assign to
 		f.same = g.local()
 		return f.same
+	case "redeclared":
+		return g.redeclared(f, arg)
 	case "place":
 		return g.place(arg)
 	case "varying": // an int that is no constant
 		return g.choose([]string{"$variable:int", "aw(await, $id, $int)", "tr($id, $int)", "$place:int"}, nil)
+	case "awaited":
+		return g.choose(awaitedInts, nil)
+	case "lateread":
+		return g.choose(lateReads, nil)
+	case "iterate":
+		return g.choose(lateReadLoops, nil)
 	case "ok":
 		if arg == "int" && !g.oneIn(4) {
 			return g.choose(intsWithOK, nil)
@@ -321,6 +331,41 @@ func (g *generator) local() string {
 	return ""
 }
 
+// signature returns the parameters and results that := would assign to: none in an inner block.
+func (g *generator) signature() []variable {
+	return g.vars[min(max(g.own, ownNames), g.body):g.body]
+}
+
+// mayBeLarge reports whether v is of a kind that the function has added. The fixed kinds are small.
+func (g *generator) mayBeLarge(v variable) bool { return g.kind(v.kind).elem != "" }
+
+// redeclared returns a variable of the signature that the filling has not assigned yet, or a blank.
+func (g *generator) redeclared(f *filling, kind string) string {
+	signature := g.signature()
+	for _, i := range g.rand.Perm(len(signature)) {
+		if v := signature[i]; v.kind == kind && !slices.Contains(f.assigned, v.name) {
+			f.assigned = append(f.assigned, v.name)
+			return v.name
+		}
+	}
+	return "_"
+}
+
+// redeclaration writes a := that assigns variables of the signature. A loop often follows,
+// since only a function that awaits often is lowered differently for a large signature.
+func (g *generator) redeclaration() string {
+	signature := g.signature()
+	first := pick(g, signature)
+	if i := slices.IndexFunc(signature, g.mayBeLarge); i >= 0 && g.oneIn(2) {
+		first = signature[i]
+	}
+	text := g.choose(redeclarations, kindNames{"U": first.kind, "E": pick(g, signature).kind})
+	if g.oneIn(2) {
+		text += "\n" + g.choose(list("for range 2 {\npause(await)\n}"), nil)
+	}
+	return text
+}
+
 func (g *generator) value(kind string) string {
 	k, text := g.kind(kind), ""
 	switch whole := g.addedKind(); {
@@ -385,6 +430,7 @@ func (g *generator) function(async bool, paramKind, moreParams, results string) 
 	case results == "typed":
 		resultList = "(" + g.kind(paramKind).spelling + ")"
 	}
+	g.body = len(g.vars)
 	var body string
 	preamble := g.preamble
 	g.preamble = nil
@@ -425,6 +471,11 @@ func (g *generator) statements() string {
 		}
 		list = append(list, g.statement())
 	}
+	if s := g.signature(); g.depth > 0 && (slices.ContainsFunc(s, g.mayBeLarge) && g.oneIn(2) || len(s) > 0 && g.oneIn(10)) {
+		g.depth-- // its operands may be literals, whose bodies come here too
+		list = append(list, g.redeclaration())
+		g.depth++
+	}
 	shown := []string{g.id()}
 	for _, v := range g.inScope() {
 		if !g.oneIn(4) {
@@ -442,6 +493,9 @@ func (g *generator) statement() string {
 	if n == 0 && g.oneIn(2) {
 		return g.newKind()
 	}
+	if n == 1 && len(g.signature()) > 0 {
+		return g.redeclaration()
+	}
 	if n < 5 {
 		return g.choose(declarations, nil)
 	}
@@ -451,6 +505,8 @@ func (g *generator) statement() string {
 	switch k := g.addedKind(); {
 	case k != nil && len(k.statements) > 0 && !g.oneIn(4):
 		return g.choose(k.statements, k.bindings())
+	case n == 5 && g.async:
+		return g.choose(lateReadBlocks, nil)
 	case n < 10:
 		return g.choose(simpleStatements, nil)
 	case n < 12:

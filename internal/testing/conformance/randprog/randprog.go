@@ -43,6 +43,8 @@ func Generate(seed uint64) Func {
 	generic := g.oneIn(4)
 	if generic {
 		c, param.elem = pick(g, constraints), "int"
+	} else if g.oneIn(10) {
+		c, param.spelling, param.elem = largeParameter, "wide", "int"
 	}
 	param.operations, param.composed = c.operations, c.values
 	arg := pick(g, c.arguments)
@@ -67,7 +69,7 @@ func Generate(seed uint64) Func {
 	}
 	g.vars, g.kinds = []variable{{name: "T"}, {"t0", "param"}}, []*kind{param}
 	results := pick(g, []string{"none", "none", "none", "int", "int", "pair", "boxed", "named"})
-	text := head + g.function(true, "int", ", t0 T", results) + "\n"
+	text := head + g.function(true, "int", ", t0 "+param.spelling, results) + "\n"
 	if g.directives {
 		text = "//line " + name + ".y:1\n" + text
 	}

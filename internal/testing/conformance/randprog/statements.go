@@ -48,6 +48,54 @@ var declarations = []string{
 	"$new:int, $new:error := soon($int).Recv(await)\n$use",
 }
 
+// redeclarations assign variables of the signature, of the kinds U and E, and declare others.
+var redeclarations = []string{
+	"$new:V, $redeclared:U := two(await, $id, $V, $U)\n$use",
+	"$redeclared:U, $new:V := two(await, $id, $U, $V)\nwatch(&$last)",
+	"$redeclared:U, $new:V := $U, $V\n$use",
+	"$new:U, $redeclared:U := $variable:U, $U\n$use",
+	"$redeclared:U, $new:V, _, $redeclared:E := $U, $V, $int, $E\n$use",
+	"$redeclared:U, $new:bool := $ok:U\n$use",
+	"$redeclared:int, $new:error := soon($int).Recv(await)\n$use",
+	"$new:int, $redeclared:string := pair($int)\n$use",
+	"$target:\n$arrived$new:V, $redeclared:U := $V, $U\nleave(func() { late($id, $last) })\nif again() {\ngoto $target\n}",
+}
+
+var awaitedInts = []string{
+	"aw(await, $id, $int)", "aw(await, $id, $int)", "now(await, $id, $int)", "$rec.Get(await, $int)", "$async(await, $int)",
+	"tr($id, aw(await, $id, $int))",
+}
+
+// In lateReads, gc reads a plain variable after the calls to its right, and any other operand before them.
+var lateReads = []string{
+	"see($id, window($int)[$variable:int:200+$awaited&1])",
+	"see($id, window($int)[$variable:int:200+$varying&1:210+$awaited&1])",
+	"see($id, window($int)[:$variable:int:200+$awaited&1])",
+	"see($id, window($int)[$variable:int:200+$awaited&1:210+tr($id, $int)&1])",
+	"{\ns0 := window($int)\n$place:slice = s0[$variable:int:200+$awaited&1][:2]\n}",
+	"see($id, (*[256]int)(window($int))[$variable:int:200+$awaited&1])",
+	"see($id, strings.Repeat(\"abcdefg\", 30)[$variable:int:200+$awaited&1])",
+	"{\nm0 := map[int][]int{}\nm0[$variable:int] = append(m0[$same], $awaited)\nsee($id, m0)\n}",
+}
+
+// lateReadLoops put those where an await stays on an iterator's stack, and beside such places.
+var lateReadLoops = []string{
+	"$label for range (count($int)) {\n$lateread\n$loop\n}",
+	"$label for $new:int := range (count($int & 3)) {\nwatch(&$last)\n$lateread\n$loop\n}",
+	"$label for $new:int, $new:string := range pairs {\n$use\n{\n$loop\n}\n$lateread\n}",
+	"$label for range (count(window($int)[$variable:int:200+$awaited&1][0])) {\n$lateread\n$loop\n}",
+	"$label for range pairs {\nfunc(await async.Await) {\n$lateread\n}(await)\n$loop\n}",
+	"$label for range slices.Values($slice) {\n$lateread\n$loop\n}",
+}
+
+// lateReadBlocks first declare a variable that the calls change.
+var lateReadBlocks = []string{
+	"{\n$new:int := 0\nwatch(&$last)\npause(await)\n$iterate\n}",
+	"{\n$new:int := $int & 3\nhook(func() { $last++ })\n$iterate\npause(await)\nsee($id, $last)\n}",
+	"{\n$new:int := 0\nwatch(&$last)\npause(await)\nfunc(await async.Await) {\nfor range pairs {\n$lateread\n}\n}(await)\n}",
+	"{\n$new:int := 0\nwatch(&$last)\n$lateread\n}",
+}
+
 var simpleStatements = []string{
 	"async.Yield(await)",
 	"async.Yield(await)",
@@ -278,7 +326,7 @@ var compoundStatements = []string{
 	"{\nif ($bool) {\ngoto $target\n}\npause(await)\n$target:\n$arrived$simple\n}",
 	"{\n$target:\nburn()\n$block\nif again() {\ngoto $target\n}\n}",
 
-	"{\ntype twice struct{ n int }\np0 := twice{$int}\n{\ntype twice []T\nq0 := twice{$param}\n{\n$block\n}\nsee($id, p0, inline(q0))\n}\n}",
+	"{\ntype twice struct{ n int }\np0 := twice{$int}\n{\ntype twice []$type:param\nq0 := twice{$param}\n{\n$block\n}\nsee($id, p0, inline(q0))\n}\n}",
 	"{\ntype list[E any] struct {\nhead E\ntail *list[E]\n}\np0 := &list[int]{head: $int}\n{\n$block\n}\nsee($id, p0.head, p0.tail == nil)\n}",
 	"{\ntype reply struct{ v $type:U }\nresult, err := decodeOrFail[reply](await, $id)\nsee($id, result, err)\n}",
 	"{\np0 := struct {\nrec\nk int `tag:\"k\"`\n}{$rec, $int}\n{\n$block\n}\nsee($id, p0, p0.Add($int))\n}",
