@@ -347,6 +347,8 @@ func (o *orderer) slice(e *ast.SliceExpr) {
 	bounds := []*ast.Expr{&e.Low, &e.High, &e.Max}
 	for i, bound := range bounds {
 		more := slices.ContainsFunc(bounds[i+1:], func(later *ast.Expr) bool { return o.holding[*later] })
+		// A boxed bound is read after all the calls to its right, and box has left those round an await to this pass.
+		more = more || o.holding[*bound] && slices.ContainsFunc(bounds[:i], func(earlier *ast.Expr) bool { return o.boxReads[ast.Unparen(*earlier)] })
 		if *bound = o.expr(*bound, more); more && *bound != nil && !o.isCheap(*bound) {
 			*bound = o.temp(*bound)
 		}
