@@ -109,8 +109,26 @@ func (e *emitter) pushAndReturn() (out []ast.Stmt) {
 	if e.defers.managed {
 		out = append(out, e.tellRunner("Suspend"))
 	}
-	return append(out, e.push(), &ast.ReturnStmt{})
+	return append(out, e.push(), &ast.ReturnStmt{Results: e.unusedResults()})
 }
+
+// unusedResults returns zeros for a suspending function to return. With a bare return,
+// gc would keep the result variables across every call, although nobody reads them.
+func (e *emitter) unusedResults() (zeros []ast.Expr) {
+	if e.defers.managed { // they are in memory anyway
+		return nil
+	}
+	for _, v := range e.results {
+		if size := e.sizeOf(v.Type()); size < 0 || size > maxInRegisters {
+			return nil
+		}
+		zeros = append(zeros, e.zero(v.Type(), ast.NewIdent(e.NameOf(v))))
+	}
+	return zeros
+}
+
+// maxInRegisters is the size of the largest variable that gc keeps out of memory, on a 64-bit system.
+const maxInRegisters = 32
 
 func (e *emitter) push() ast.Stmt {
 	if e.stepper != nil {
