@@ -47,7 +47,7 @@ func Observe(o Observer) (stop func()) {
 	editObservers(func(all []Observer) []Observer { return append(all, o) })
 	for _, l := range Loops() {
 		if l.Here() {
-			l.quota = 0 // the rest of this turn would not be observed
+			l.ready.limit = 0 // the rest of this turn would not be observed
 		}
 	}
 	return func() {
@@ -71,11 +71,10 @@ func editObservers(edit func([]Observer) []Observer) {
 	}
 }
 
-// runObserved spends the turn's quota, so that turn's own loop needs no check.
+// runObserved runs the turn's tasks, so that turn's own loop needs no check.
 func (l *Loop) runObserved() {
-	for q := &l.ready; l.quota > 0 && q.len() > 0; {
-		l.quota--
-		l.dispatch(q.next())
+	for l.ready.due() {
+		l.dispatch(l.ready.pop())
 	}
 }
 

@@ -70,7 +70,7 @@ func Yield(tok rt.Token) {
 }
 
 func (l *Loop) requeue(s state) {
-	l.quota = min(l.quota, l.ready.len())
+	l.ready.limit = min(l.ready.limit, len(l.ready.slots))
 	l.enqueue(l.Current(), s)
 }
 

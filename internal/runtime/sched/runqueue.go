@@ -4,7 +4,6 @@ package sched
 type runQueue struct {
 	ready    queue
 	budget   int  // operations left to the running task
-	quota    int  // entries of ready left to this turn
 	turnSize int  // entries of ready when this turn began
 	runs     uint // of tasks and callbacks, so far
 	turnEnd  []Runner
@@ -19,12 +18,13 @@ func (l *Loop) enqueue(t *Task, s state) {
 // A queue holds tasks in FIFO order. It is a slice rather than a ring because
 // append, unlike a call to grow, leaves push small enough to inline.
 type queue struct {
-	slots     []*Task // those before head, and past the length, hold stale records
-	head      int
-	compactAt int // the head at which the slots before it are reclaimed
+	slots []*Task // those before head, and past the length, hold stale records
+	head  int
+	limit int // the first slot that this turn will not run
 }
 
 const (
+	minQuota      = 64 // lets tasks that wake each other share a turn, and so one poll
 	minCompaction = 256
 	maxIdleSlots  = 1 << 16 // room beyond this is given back after a burst
 )
@@ -36,26 +36,31 @@ func (q *queue) len() int       { return len(q.slots) - q.head }
 func (q *queue) push(t *Task)   { q.slots = append(q.slots, t) }
 func (q *queue) tasks() []*Task { return q.slots[q.head:] }
 
+// beginTurn gives the turn the tasks that are queued now, or minQuota if that is more.
+func (q *queue) beginTurn() { q.limit = q.head + max(q.len(), minQuota) }
+
+// due reports whether this turn has another task. The conversions spare pop its bounds check.
+func (q *queue) due() bool { return q.head < q.limit && uint(q.head) < uint(len(q.slots)) }
+
 func (q *queue) pop() *Task {
 	t := q.slots[q.head]
-	if q.head++; q.head == len(q.slots) {
-		q.head, q.slots = 0, q.slots[:0]
-	}
+	q.head++
 	return t
-}
-
-// next is pop, after a compaction if one is due. [Loop.turn] has these lines inline.
-func (q *queue) next() *Task {
-	if q.head >= q.compactAt {
-		q.compact()
-	}
-	return q.pop()
 }
 
 func (q *queue) popLast() *Task {
 	t := q.slots[len(q.slots)-1]
 	q.slots = q.slots[:len(q.slots)-1]
 	return t
+}
+
+// endTurn reclaims the slots that have been popped.
+func (q *queue) endTurn() {
+	if q.limit = 0; q.head >= minCompaction {
+		q.compact()
+	} else if q.head == len(q.slots) {
+		q.head, q.slots = 0, q.slots[:0]
+	}
 }
 
 // compact moves no more tasks than have been popped since it last did.
@@ -66,5 +71,4 @@ func (q *queue) compact() {
 		}
 		q.head, q.slots = 0, append(q.slots[:0], rest...)
 	}
-	q.compactAt = max(minCompaction, q.len()/2+q.head)
 }

@@ -42,10 +42,9 @@ func (l *Loop) Outside(delta int) {
 	}
 }
 
-// runShuffled spends the turn's quota on tasks picked at random.
+// runShuffled picks the turn's tasks at random.
 func (l *Loop) runShuffled() {
-	for l.sim.Shuffle != nil && l.quota > 0 && l.ready.len() > 0 {
-		l.quota--
+	for l.sim.Shuffle != nil && l.ready.due() {
 		l.dispatchPicked(l.sim.Shuffle.IntN(l.ready.len()))
 	}
 }
@@ -59,7 +58,7 @@ func (l *Loop) dispatchPicked(i int) bool {
 	}
 	tasks[0], tasks[i] = tasks[i], tasks[0]
 	isTask, before := tasks[0].state != calling, l.runs
-	l.dispatch(l.ready.next())
+	l.dispatch(l.ready.pop())
 	return isTask && l.runs != before
 }
 

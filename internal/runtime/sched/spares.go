@@ -30,7 +30,8 @@ func (s *Spares[T]) Get() *T {
 		return new(T)
 	}
 	v := s.free[last]
-	s.free[last], s.free = nil, s.free[:last]
+	s.free[last] = nil
+	s.free = s.free[:last]
 	return v
 }
 

@@ -97,16 +97,15 @@ func (l *Loop) steppedTurn() {
 			l.queueDueTimers(d)
 		}
 		l.startWaitingJobs()
-		l.quota = max(l.ready.len(), minQuota)
+		l.ready.beginTurn()
 	}
-	for l.midTurn = true; l.quota > 0 && l.ready.len() > 0; {
-		l.quota--
+	for l.midTurn = true; l.ready.due(); {
 		d.BeforeRun()
 		if l.dispatchPicked(d.Pick(l.ready.len())) {
 			d.TaskRan()
 		}
 	}
-	if len(l.turnEnd) > 0 {
+	if l.ready.endTurn(); len(l.turnEnd) > 0 {
 		d.BeforeRun()
 		l.endTurn()
 	}

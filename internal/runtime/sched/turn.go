@@ -1,9 +1,5 @@
 package sched
 
-// minQuota lets tasks that wake each other share a turn, and with it one reading
-// of the clock and one poll.
-const minQuota = 64
-
 // turn runs what is ready, then timers, then end-of-turn work.
 func (l *Loop) turn() {
 	if l.inbox.pending.Load() {
@@ -11,7 +7,7 @@ func (l *Loop) turn() {
 	}
 	if !l.midTurn {
 		l.turnSize = l.ready.len()
-		l.quota = max(l.turnSize, minQuota)
+		l.ready.beginTurn()
 	}
 	l.midTurn = true
 	if l.sim != nil {
@@ -20,11 +16,7 @@ func (l *Loop) turn() {
 	if observers.Load() != nil {
 		l.runObserved()
 	}
-	for q, e := &l.ready, &l.engine; l.quota > 0 && q.len() > 0; {
-		l.quota--
-		if q.head >= q.compactAt {
-			q.compact()
-		}
+	for q, e := &l.ready, &l.engine; q.due(); {
 		t := q.pop()
 		switch t.state { // the common cases of dispatch, spelled out to save three calls
 		case yielded:
@@ -44,7 +36,7 @@ func (l *Loop) turn() {
 		}
 		l.doing = scheduling
 	}
-	if l.wheel.Len() > 0 {
+	if l.ready.endTurn(); l.wheel.Len() > 0 {
 		l.fireTimers()
 	}
 	if len(l.turnEnd) > 0 {
