@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -37,6 +38,7 @@ type shard struct {
 func newShard(run *serving, l *sched.Loop) *shard {
 	s := &shard{serving: run, loop: l, origin: *run.ln.core.Accepted()}
 	s.origin.Service, s.service.Server = &s.service, s
+	s.service.Handler = reflect.ValueOf(run.handle).Pointer()
 	s.main = rt.MainOf(func(await async.Await) error { return serveConn(await, s.nextAdmitted()) })
 	return s
 }

@@ -109,6 +109,22 @@ func (c *Conn) SetShutDown(on bool) {
 	c.setState(shutDown, on)
 }
 
+// A Shrinker is a transport that holds something which only its first protocol needs.
+type Shrinker interface {
+	// Shrunk returns a transport that goes on with the same bytes, and may hold less.
+	Shrunk() transport.Transport
+}
+
+// SwitchProtocol is Trim for a connection that another protocol takes over. It also shrinks a [Shrinker].
+func (c *Conn) SwitchProtocol() {
+	c.Trim()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t, ok := c.transport().(Shrinker); ok {
+		c.setTransport(t.Shrunk())
+	}
+}
+
 // Trim frees the memory of deadlines that have been cleared. It belongs to the reader.
 func (c *Conn) Trim() {
 	c.mu.Lock()

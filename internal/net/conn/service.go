@@ -26,10 +26,19 @@ func (c *Conn) Server() Server { return c.origin.Service.Server }
 // A Service is what the connections of one server share.
 type Service struct {
 	Server Server
+	// Handler is the code address of the function that gets each new connection, or zero.
+	Handler uintptr
 
 	mu         sync.Mutex
 	shutDown   bool
 	registries map[*registry]struct{} // in which its connections have been, so that ShutDown can find them
+}
+
+// IsServedBy reports whether a server has given c to a function with that code address.
+func (c *Conn) IsServedBy(handler uintptr) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.origin.Service != nil && c.origin.Service.Handler == handler
 }
 
 // Join gives a connection that ln has just accepted to a service. served is ln's origin with that service.
