@@ -31,33 +31,35 @@ const (
 
 // acceptFor returns a server's answer to a key.
 func acceptFor(key string) string {
-	sum := sha1.Sum([]byte(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"))
+	sum := sha1.Sum(append(append(make([]byte, 0, 64), key...), "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"...))
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
-// split yields the parts of s that are not blank. A separator inside quotes is none.
-func split(s string, separator byte) iter.Seq[string] {
+// cutUnquoted cuts s at the first separator that is not inside quotes, and trims the part before it.
+func cutUnquoted(s string, separator byte) (part, rest string) {
+	for i, quoted := 0, false; i < len(s); i++ {
+		switch {
+		case s[i] == separator && !quoted:
+			return strings.Trim(s[:i], " \t"), s[i+1:]
+		case s[i] == '"':
+			quoted = !quoted
+		case s[i] == '\\' && quoted:
+			i++
+		}
+	}
+	return strings.Trim(s, " \t"), ""
+}
+
+// elements yields the elements of a header that is a list, from all its lines, but not blank ones.
+func elements(h http.Header, name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		start, quoted := 0, false
-		for i := 0; i <= len(s); i++ {
-			switch {
-			case i == len(s) || s[i] == separator && !quoted:
-				if part := strings.Trim(s[start:i], " \t"); part != "" && !yield(part) {
-					return
-				}
-				start = i + 1
-			case s[i] == '"':
-				quoted = !quoted
-			case s[i] == '\\' && quoted && i+1 < len(s):
-				i++
+		for rest := strings.Join(h[name], ","); rest != ""; {
+			var element string
+			if element, rest = cutUnquoted(rest, ','); element != "" && !yield(element) {
+				return
 			}
 		}
 	}
-}
-
-// elements yields the elements of a header that is a list, from all its lines.
-func elements(h http.Header, name string) iter.Seq[string] {
-	return split(strings.Join(h[name], ","), ',')
 }
 
 func hasToken(h http.Header, name, token string) bool {
@@ -82,7 +84,11 @@ type deflateParams struct {
 // parseDeflate reports false for another extension, and for a parameter that is unknown, repeated or not valid.
 func parseDeflate(extension string) (p deflateParams, ok bool) {
 	seen := make(map[string]bool)
-	for part := range split(extension, ';') {
+	for rest := extension; rest != ""; {
+		var part string
+		if part, rest = cutUnquoted(rest, ';'); part == "" {
+			continue
+		}
 		name, value, hasValue := strings.Cut(part, "=")
 		name = strings.ToLower(strings.TrimSpace(name))
 		switch {

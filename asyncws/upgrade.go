@@ -187,11 +187,9 @@ func (s *session) serve(await async.Await, raw *asyncnet.Conn) error {
 
 // run's frame lasts as long as the connection, so it holds little else.
 func (c *Conn) run(await async.Await, fn func(async.Await, *Conn) error) error {
-	defer c.closeAfterPanic()
+	defer func() { _ = c.Close(InternalError, "") }() // for a panic: otherwise it has ended already
 	return c.finish(await, fn(await, c))
 }
-
-func (c *Conn) closeAfterPanic() { _ = c.Close(InternalError, "") } // otherwise it has ended already
 
 // finish closes c after its function has returned outcome, and returns what is worth reporting.
 func (c *Conn) finish(await async.Await, outcome error) error {
