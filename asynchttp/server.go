@@ -93,7 +93,7 @@ func (s *Server) serveRequests(await async.Await, c *asyncnet.Conn) (connHandler
 		}
 		x.release()
 		if x.extras.takeover != nil {
-			core(c).Trim()
+			core(c).SwitchProtocol()
 			return x.extras.takeover, nil
 		}
 		if !x.prepareNext(await) {

@@ -106,3 +106,48 @@ func TestPlainHTTPOnTheTLSPort(t *testing.T) {
 		}
 	})
 }
+
+func TestTakeoverDropsOnlyStateThatNobodyCanAskFor(t *testing.T) {
+	type handler = func(async.Await, *asyncnet.Conn) error
+	wrap := func(handle handler) handler {
+		return func(await async.Await, c *asyncnet.Conn) error { return handle(await, c) }
+	}
+	secure := func(s *site, handle handler) handler {
+		return (&asynctls.Handshaker{Compact: true}).Handler(s.config, handle)
+	}
+	for name, build := range map[string]func(s *site) handler{
+		"direct":          func(s *site) handler { return secure(s, s.web.ServeConn) },
+		"wrapped inside":  func(s *site) handler { return secure(s, wrap(s.web.ServeConn)) },
+		"wrapped outside": func(s *site) handler { return wrap(secure(s, s.web.ServeConn)) },
+		"nested":          func(s *site) handler { return secure(s, wrap(secure(s, s.web.ServeConn))) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, kept, states := newSite(t, true), make(chan bool, 1), make(chan *tls.ConnectionState, 1)
+			s.web.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				states <- r.TLS
+				upgrading(t, func(await async.Await, c *asyncnet.Conn) error {
+					_, ok := asynctls.State(c)
+					kept <- ok
+					return echoConn(await, c)
+				})(w, r)
+			})
+			c := s.serve(build(s)).dial()
+			if name == "nested" {
+				c.Conn = tls.Client(c.Conn, s.client)
+				c.in.Reset(c.Conn)
+			}
+			equal(t, "the status", c.send(request("GET /"), "early").head().StatusCode, 101)
+			equal(t, "whether the state is kept", receive(t, kept), name != "direct")
+			expectNext(t, c.in, "early")
+			expectNext(t, c.send("later").in, "later")
+
+			ours, err := receive(t, states).ExportKeyingMaterial("label", nil, 16)
+			must(t, err)
+			clientState := c.Conn.(*tls.Conn).ConnectionState()
+			theirs, err := clientState.ExportKeyingMaterial("label", nil, 16)
+			must(t, err)
+			equal(t, "what the request exports", string(ours), string(theirs))
+		})
+	}
+}

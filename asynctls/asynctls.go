@@ -90,15 +90,15 @@ func Handler(config *tls.Config, handle func(async.Await, *asyncnet.Conn) error)
 // Cancellation: c is closed. A callback that is running sees its context canceled,
 // and is not waited for; it counts toward MaxHandshakes until it returns.
 func (h *Handshaker) Server(await async.Await, c *asyncnet.Conn, config *tls.Config) (*asyncnet.Conn, error) {
-	return h.server(await, c, config, false)
+	return h.server(await, &handshake{session: &session{conn: c}, config: config})
 }
 
-func (h *Handshaker) server(await async.Await, c *asyncnet.Conn, config *tls.Config, noHTTP2 bool) (*asyncnet.Conn, error) {
-	if config == nil {
-		return abandon(c, errNoConfig)
+func (h *Handshaker) server(await async.Await, hs *handshake) (*asyncnet.Conn, error) {
+	if hs.config == nil {
+		return abandon(hs.conn, errNoConfig)
 	}
-	slots := h.ready((*sched.Loop)(await.Loop())).servers
-	return h.shake(await, &handshake{session: &session{conn: c}, config: config, noHTTP2: noHTTP2, slots: slots})
+	hs.slots = h.ready((*sched.Loop)(await.Loop())).servers
+	return h.shake(await, hs)
 }
 
 // Client is like [Handshaker.Server] for the other side. As for tls.Client, config
@@ -137,20 +137,31 @@ func (h *Handshaker) Dial(await async.Await, network, address string, config *tl
 //
 // If handle is the ServeConn of an asynchttp.Server, HTTP/2 is never agreed, even if config lists "h2".
 func (h *Handshaker) Handler(config *tls.Config, handle func(async.Await, *asyncnet.Conn) error) func(async.Await, *asyncnet.Conn) error {
-	noHTTP2 := isServeConn(handle)
-	return func(await async.Await, c *asyncnet.Conn) error {
-		if _, err := h.server(await, c, config, noHTTP2); err != nil {
-			return err
-		}
-		return handle(await, c)
+	return (&handler{shaker: h, config: config, handle: handle, isHTTP: isServeConn(handle)}).serve
+}
+
+// A handler holds the arguments of [Handshaker.Handler].
+type handler struct {
+	shaker *Handshaker
+	config *tls.Config
+	handle func(async.Await, *asyncnet.Conn) error
+	isHTTP bool
+}
+
+// serve's frame lasts as long as the connection. It takes c from the result, and so holds only h.
+func (h *handler) serve(await async.Await, c *asyncnet.Conn) error {
+	c, err := h.shaker.server(await, &handshake{session: &session{conn: c}, config: h.config, noHTTP2: h.isHTTP, onlyHTTP: h.onlyHTTPSees(c)})
+	if err != nil {
+		return err
 	}
+	return h.handle(await, c)
 }
 
 // State returns what the handshake on c agreed, from any goroutine. It reports false
 // unless this package has completed one on c.
 func State(c *asyncnet.Conn) (state tls.ConnectionState, ok bool) {
 	switch t := (*conn.Conn)(c).Transport().(type) {
-	case *compact:
+	case *withState:
 		return t.state, true
 	case *transport.Layered:
 		if s, ok := t.Codec.(*session); ok {

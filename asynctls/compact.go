@@ -14,14 +14,13 @@ import (
 const readSize = buffer.Chunk + 1<<10
 
 // A compact is the transport of a connection whose records package tlsrecord has taken over.
-// It fills an allocation of 448 bytes, and has its pooled buffers only while they hold bytes.
+// It fills an allocation of 256 bytes, and has its pooled buffers only while they hold bytes.
 //
 // It acts as a [transport.Layered] does, but seals into its output and opens into the
 // caller's buffer, which saves a copy each way.
 type compact struct {
 	transport.Transport // carries the records
 
-	state   tls.ConnectionState // never changes
 	records tlsrecord.Conn
 
 	// input begins with opened bytes of data that a Read had no room for, and the trailer of
@@ -33,10 +32,28 @@ type compact struct {
 	owesShutdown    bool // of the inner transport's output, once ours has been sent
 }
 
+// withState is a compact with the state of its handshake, which takes more memory than all the rest.
+type withState struct {
+	*compact
+	state    tls.ConnectionState // never changes
+	onlyHTTP bool                // see [handler.onlyHTTPSees]
+}
+
+// Shrunk implements conn.Shrinker. It drops the state if only requests could have seen it, since no more will come.
+func (t *withState) Shrunk() transport.Transport {
+	if t.onlyHTTP {
+		return t.compact
+	}
+	return t
+}
+
 // Read opens the records that have arrived and fit, up to about transport.RecordsPerRead.
 func (t *compact) Read(p []byte) (n int, err error) {
 	if t.output.Len() > transport.MaxBacklog {
 		return 0, transport.ErrBacklog
+	}
+	if t.isDrained() { // as before nearly every wait
+		return 0, transport.ErrWouldBlock
 	}
 	for count := 0; err == nil && n < len(p) && (n == 0 || count < transport.RecordsPerRead); count++ {
 		if t.opened > 0 {
@@ -59,6 +76,12 @@ func (t *compact) Read(p []byte) (n int, err error) {
 		return n, nil
 	}
 	return 0, err
+}
+
+// isDrained reports whether a read is known to find no input and no error, without taking a buffer to ask.
+func (t *compact) isDrained() bool {
+	socket, ok := t.Transport.(*transport.Socket)
+	return ok && socket.Drained() && t.input == nil && t.records.ReadErr() == nil
 }
 
 // open returns how much of the record's data is now in p. It leaves any other for takeOpened.

@@ -1,7 +1,6 @@
 package asynctls
 
 import (
-	"crypto/tls"
 	"reflect"
 
 	"github.com/stackless-go/stackless/asyncnet"
@@ -12,19 +11,19 @@ import (
 // ProcessorsOf lets a test stand in for a storm of handshakes.
 var ProcessorsOf = processorsOf
 
-// CompactSize is the size of a compact transport, less that of the state which crypto/tls decides.
-var CompactSize = reflect.TypeFor[compact]().Size() - reflect.TypeFor[tls.ConnectionState]().Size()
+// CompactSize is the size of a compact transport, without its state.
+var CompactSize = reflect.TypeFor[compact]().Size()
 
 // IsCompact reports whether c's records have been taken over.
 func IsCompact(c *asyncnet.Conn) bool {
-	_, ok := (*conn.Conn)(c).Transport().(*compact)
+	_, ok := (*conn.Conn)(c).Transport().(*withState)
 	return ok
 }
 
 // Kept returns the sizes of the buffers for ciphertext that c holds.
 func Kept(c *asyncnet.Conn) (kept struct{ Own, CryptoTLS int }) {
 	switch t := (*conn.Conn)(c).Transport().(type) {
-	case *compact:
+	case *withState:
 		kept.Own = t.input.Len() + len(t.input.Room()) + t.output.Len() + len(t.output.Room())
 	case *transport.Layered:
 		s := t.Codec.(*session)

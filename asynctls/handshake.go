@@ -47,10 +47,11 @@ type handshake struct {
 	config   *tls.Config
 	isClient bool
 	noHTTP2  bool             // whatever config lists
+	onlyHTTP bool             // see [handler.onlyHTTPSees]
 	slots    *async.Semaphore // the goroutine holds one
 
 	kind    tlscount.Kind // first the plan, and then the outcome
-	compact *compact      // if that is tlscount.Compact
+	compact *withState    // if that is tlscount.Compact
 
 	loop   *sched.Loop
 	ctx    context.Context
@@ -203,8 +204,8 @@ func (h *handshake) attach(inner transport.Transport, unread []byte) transport.T
 	if h.compact == nil {
 		return h.layer(inner)
 	}
-	h.handOver(h.compact)
-	h.compact.Transport = inner
+	h.handOver(h.compact.compact)
+	h.compact.Transport, h.compact.onlyHTTP = inner, h.onlyHTTP
 	return h.compact
 }
 

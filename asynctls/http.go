@@ -11,6 +11,7 @@ import (
 	"github.com/stackless-go/stackless/async"
 	"github.com/stackless-go/stackless/asyncnet"
 	"github.com/stackless-go/stackless/internal/library"
+	"github.com/stackless-go/stackless/internal/net/conn"
 )
 
 // isServeConn reports whether handle is the method value ServeConn of an asynchttp.Server.
@@ -18,6 +19,13 @@ import (
 func isServeConn(handle func(async.Await, *asyncnet.Conn) error) bool {
 	name := runtime.FuncForPC(reflect.ValueOf(handle).Pointer()).Name()
 	return strings.HasSuffix(name, library.Module+"/asynchttp.(*Server).ServeConn-fm")
+}
+
+// onlyHTTPSees reports whether c comes straight from asyncnet.Serve and goes straight to asynchttp, so
+// that no user's code can call [State] on it. If c has TLS already, Serve gave it to another handler.
+func (h *handler) onlyHTTPSees(c *asyncnet.Conn) bool {
+	_, hasTLS := State(c)
+	return h.isHTTP && !hasTLS && (*conn.Conn)(c).IsServedBy(reflect.ValueOf(h.serve).Pointer())
 }
 
 // withoutHTTP2 returns config, or a clone with "http/1.1" in place of "h2". It is called in each

@@ -72,7 +72,7 @@ func (t *takeover) secret(label []byte) *[]byte {
 }
 
 // finish returns the transport that goes on from the completed handshake of s, or nil and the reason.
-func (t *takeover) finish(s *session) (*compact, tlscount.Kind) {
+func (t *takeover) finish(s *session) (*withState, tlscount.Kind) {
 	defer func() {
 		for _, secret := range [][]byte{t.Read.HandshakeSecret, t.Read.TrafficSecret, t.Written.HandshakeSecret, t.Written.TrafficSecret} {
 			clear(secret)
@@ -82,7 +82,7 @@ func (t *takeover) finish(s *session) (*compact, tlscount.Kind) {
 	if state.Version != tls.VersionTLS13 {
 		return nil, tlscount.OldVersion
 	}
-	c := &compact{state: state}
+	c := &withState{compact: new(compact), state: state}
 	t.Suite = state.CipherSuite
 	if s.input.begun || !c.records.TakeOver(&t.Handshake) {
 		return nil, tlscount.Unproven
