@@ -1,5 +1,6 @@
 // Suite runs the project's tests: those of every module with the go command, then
-// those that use the runtime again lowered, under the race detector, and both.
+// those that use the runtime again lowered. With STACKLESS_TEST_FULL=1, it also runs
+// both builds under the race detector, which needs a C compiler.
 // Its arguments are passed on to each "test" command.
 package main
 
@@ -14,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/stackless-go/stackless/internal/testing/tooltest"
 )
 
 const runtimePackage = "github.com/stackless-go/stackless/internal/rt"
@@ -22,10 +25,8 @@ func main() {
 	log.SetFlags(0)
 	tool := output(".", "go", "tool", "-n", "stackless")
 	passes := [][]string{{"go", "test"}, {tool, "test", "-strict"}}
-	if output(".", "go", "env", "CGO_ENABLED") == "1" {
+	if tooltest.Full() {
 		passes = append(passes, []string{"go", "test", "-race"}, []string{tool, "test", "-strict", "-race"})
-	} else {
-		log.Print("Leaving out -race, which needs a C compiler.")
 	}
 	var failures error
 	for _, dir := range modules(output(".", "go", "list", "-m", "-f", "{{.Dir}}")) {
