@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/stackless-go/stackless/internal/runtime/stamp"
+	"github.com/stackless-go/stackless/internal/stamp"
 	"github.com/stackless-go/stackless/internal/testing/browser"
 	"github.com/stackless-go/stackless/internal/testing/tooltest"
 )

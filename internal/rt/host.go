@@ -3,7 +3,7 @@ package rt
 import (
 	"unsafe"
 
-	"github.com/stackless-go/stackless/internal/runtime/stamp"
+	"github.com/stackless-go/stackless/internal/stamp"
 )
 
 // This file is what a host calls: a loop, a generator, or a primitive that waits.

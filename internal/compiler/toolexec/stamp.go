@@ -16,12 +16,12 @@ import (
 	"strings"
 
 	"github.com/stackless-go/stackless/internal/compiler/lower"
-	"github.com/stackless-go/stackless/internal/runtime/stamp"
+	"github.com/stackless-go/stackless/internal/stamp"
 )
 
 const (
 	modulePath  = "github.com/stackless-go/stackless"
-	stampPath   = modulePath + "/internal/runtime/stamp"
+	stampPath   = modulePath + "/internal/stamp"
 	commandPath = modulePath + "/cmd/stackless"
 )
 

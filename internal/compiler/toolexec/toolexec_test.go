@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/stackless-go/stackless/internal/compiler/lower"
-	"github.com/stackless-go/stackless/internal/runtime/stamp"
+	"github.com/stackless-go/stackless/internal/stamp"
 )
 
 func TestGoCommand(t *testing.T) {

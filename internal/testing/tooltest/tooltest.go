@@ -15,7 +15,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stackless-go/stackless/internal/runtime/stamp"
+	"github.com/stackless-go/stackless/internal/stamp"
 )
 
 // ModulePath is the path of this checkout's module.
