@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +65,26 @@ func BenchmarkManyAwaits(b *testing.B) {
 	}
 }
 
+// BenchmarkManyLiterals compares the CPU time to lower and compile a function that calls
+// 300 or 900 async literals on the spot with that for a third as many. The target is a
+// ratio of about 3. See rt.Calling for what would make the time quadratic.
+func BenchmarkManyLiterals(b *testing.B) {
+	m := tooltest.NewModule(b, map[string]string{
+		"n100/main.go": withLiterals(100), "n300/main.go": withLiterals(300), "n900/main.go": withLiterals(900),
+	})
+	for _, n := range []int{300, 900} {
+		manyName, fewName := strconv.Itoa(n), strconv.Itoa(n/3)
+		b.Run(manyName, func(b *testing.B) {
+			fewStep, manyStep := recordStep(b, m, "./n"+fewName), recordStep(b, m, "./n"+manyName)
+			var few, many []time.Duration
+			for b.Loop() {
+				few, many = append(few, fewStep("")), append(many, manyStep(""))
+			}
+			report(b, manyName, many, fewName, few)
+		})
+	}
+}
+
 // withAwaits returns a program with a function of n awaits, in the shape of
 // ordinary code: each has an error check, and a few variables live throughout.
 func withAwaits(n int) string {
@@ -71,13 +92,27 @@ func withAwaits(n int) string {
 	for i := range n {
 		fmt.Fprintf(&body, "v%d, err := step(await, sum+%[1]d)\nif err != nil { return err }\nsum += v%[1]d\n", i)
 	}
+	return programOf(body.String())
+}
+
+// withLiterals returns a program with a function that calls n async literals, which share a variable.
+func withLiterals(n int) string {
+	var body strings.Builder
+	for i := range n {
+		fmt.Fprintf(&body, "func(await async.Await) { async.Yield(await); sum += %d }(await)\n", i)
+	}
+	return programOf(body.String())
+}
+
+// programOf returns a program with an async function of these statements, which may use sum and step.
+func programOf(body string) string {
 	return `package main
 import "github.com/stackless-go/stackless/async"
 func main() { async.Run(many) }
 func step(await async.Await, n int) (int, error) { return n, async.Sleep(await, 1) }
 func many(await async.Await) error {
 sum := 0
-` + body.String() + "println(sum)\nreturn nil\n}\n"
+` + body + "println(sum)\nreturn nil\n}\n"
 }
 
 // recordStep returns a function that repeats the compile step of pkg, as the go
