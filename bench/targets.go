@@ -66,4 +66,6 @@ var targets = slices.Concat([]report.Target{
 	{Label: "build: lowering 100 awaits, to compiling them", Figure: figure("build", "Lowering/m"), Must: 0.25, OneRound: true},
 	{Label: "build: lowering 1,000 awaits, to 100", Figure: figure("build", "ManyAwaits/lowering"), Must: 10 * level, OneRound: true},
 	{Label: "build: the same with compiling", Figure: figure("build", "ManyAwaits/lowering+compiler"), Must: 10 * level, OneRound: true},
+	{Label: "build: 300 called literals, to 100", Figure: figure("build", "ManyLiterals/300"), Must: 3 * level, OneRound: true},
+	{Label: "build: 900 called literals, to 300", Figure: figure("build", "ManyLiterals/900"), Must: 3 * level, OneRound: true},
 }, tlsTargets, httpTargets, webSocketTargets)
