@@ -78,3 +78,43 @@ func TestFunctionOnAStackCanDeferRecover(t *testing.T) {
 		}
 	}
 }
+
+// The function onStack keeps a stack, so Go itself makes its deferred calls and unwinds its callees.
+const callsFromStack = `package main
+import ("runtime"; "weak"; "github.com/stackless-go/stackless/async")
+type big [100]*int
+func (b *big) fails(async.Await) { runtime.KeepAlive(b); panic("failed") }
+func call(await async.Await, fn func(async.Await)) { fn(await) }
+func rescue(await async.Await) { defer recover(); async.Yield(await) }
+func onStack(await async.Await, fn func(async.Await)) {
+	for range 1 {
+		type bits uint8
+		n := 1
+		defer func(bits) {}(1 << n)
+	}
+	defer rescue(await)
+	call(await, fn)
+}
+func f(await async.Await) {
+	b := new(big)
+	tracked := weak.Make(b)
+	onStack(await, b.fails)
+	async.Yield(await)
+	runtime.GC()
+	println("recovered; collected:", tracked.Value() == nil)
+}
+func main() { async.Run(func(await async.Await) error { f(await); return nil }) }
+`
+
+func TestPanicRecoveredOnAStack(t *testing.T) {
+	if stacks := mustLower(t, config(t, callsFromStack)).Stacks; len(stacks) != 1 || stacks[0].Func != "onStack" {
+		t.Fatalf("stacks = %+v, want one for onStack", stacks)
+	}
+	m := tooltest.NewModule(t, map[string]string{"main.go": callsFromStack})
+	for _, command := range []string{"go", "stackless"} {
+		output, err := m.Command(command, "run", ".").CombinedOutput()
+		if want := "recovered; collected: true\n"; err != nil || string(output) != want {
+			t.Errorf("%s: got %q, %v; want %q", command, output, err, want)
+		}
+	}
+}

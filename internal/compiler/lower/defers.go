@@ -18,7 +18,8 @@ import (
 //	return n          =>   _r = n; goto _exit
 //	recover()         =>   rt.Recover(_offer, recover())
 //
-// Afterwards no await can follow a defer statement.
+// Afterwards no await can follow a defer statement, except "defer recover()",
+// which does nothing when the function suspends.
 func lowerDefers(fn ordered) (deferred, error) {
 	d := deferred{function: fn.function, approach: fn.approach, usage: fn.usage, bindings: fn.bindings}
 	d.lowerRecover()
@@ -36,6 +37,10 @@ func lowerDefers(fn ordered) (deferred, error) {
 		case *ast.ReturnStmt:
 			return d.leave(s)
 		case *ast.DeferStmt:
+			if fn.builtin(s.Call) == "recover" {
+				// A caller that keeps a stack has Go's own panic, which only Go's own statement can stop.
+				return append(d.postpone(s), s)
+			}
 			return d.postpone(s)
 		}
 		return []ast.Stmt{s}

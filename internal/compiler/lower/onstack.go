@@ -76,6 +76,8 @@ func (f *flattener) keepWhole(body []ast.Stmt) {
 	if f.keepsStack() {
 		f.stacks = append(f.stacks, Stack{Pos: f.position(f.pos), Func: f.name, Reason: f.failure.reason, Defect: f.failure.defect})
 		f.borrow(f.body.Lbrace)
+		// A panic skips a callee's own call of Called, and the engine does not see Go recover from it.
+		f.emit(&ast.DeferStmt{Call: f.askEngine("Called")})
 	}
 	f.emit(body...)
 }
