@@ -17,7 +17,11 @@ func (c *Conn) EndLoan() { c.in = c.in.endLoan() }
 func (c *Conn) TryFill(l *sched.Loop, task *sched.Task) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.fillFor(l, task)
+	if task == nil || !c.isPlain(l) || c.reader != nil || c.in.len() > 0 || !c.socket.Drained() {
+		return c.fillFor(l, task)
+	}
+	c.in, c.reader, c.state = nil, task, c.state&^(inputBuffered|inputEvent)|readerParked // as in Next
+	return transport.ErrWouldBlock
 }
 
 func (c *Conn) fillFor(l *sched.Loop, task *sched.Task) error {
@@ -37,7 +41,28 @@ func (c *Conn) Refill(l *sched.Loop) (*sched.Task, error) {
 	defer c.mu.Unlock()
 	c.endWait(l)
 	task := c.reader
-	return task, c.fillFor(l, task)
+	if !c.isPlain(l) || c.in.len() > 0 {
+		return task, c.fillFor(l, task)
+	}
+	return task, c.fillPlain(l)
+}
+
+// fillPlain is fillFor for the reader of a plain socket that has no input buffered.
+func (c *Conn) fillPlain(l *sched.Loop) error {
+	spares := c.registry.local.spares.open()
+	n, err := c.socket.Read(spares.scratch[:])
+	if transport.Blocked(err) {
+		return c.fillFor(l, c.reader)
+	} else if err != nil {
+		return c.endRead(l, c.endInput(err))
+	}
+	c.in = spares.get(l, c, n)
+	c.in.start, c.in.end = 0, 0
+	c.in.extend(copy(c.in.data, spares.scratch[:n]))
+	c.setState(bulkInput, n >= minBulk)
+	c.state |= inputBuffered
+	c.unclaim()
+	return nil
 }
 
 // AbortFill is the parked reader's [sched.Waiter.Abort].
