@@ -12,11 +12,11 @@ type runQueue struct {
 
 func (l *Loop) enqueue(t *Task, s state) {
 	t.state = s
-	l.ready.push(t)
+	l.ready.slots = append(l.ready.slots, t)
 }
 
 // A queue holds tasks in FIFO order. It is a slice rather than a ring because
-// append, unlike a call to grow, leaves push small enough to inline.
+// append, unlike a call to grow, leaves enqueue small enough to inline.
 type queue struct {
 	slots []*Task // those before head, and past the length, hold stale records
 	head  int
@@ -25,7 +25,7 @@ type queue struct {
 
 const (
 	minQuota      = 64 // lets tasks that wake each other share a turn, and so one poll
-	minCompaction = 256
+	minCompaction = 64
 	maxIdleSlots  = 1 << 16 // room beyond this is given back after a burst
 )
 
@@ -33,11 +33,14 @@ const (
 //
 //go:norace
 func (q *queue) len() int       { return len(q.slots) - q.head }
-func (q *queue) push(t *Task)   { q.slots = append(q.slots, t) }
 func (q *queue) tasks() []*Task { return q.slots[q.head:] }
 
-// beginTurn gives the turn the tasks that are queued now, or minQuota if that is more.
-func (q *queue) beginTurn() { q.limit = q.head + max(q.len(), minQuota) }
+// beginTurn gives the turn the tasks that are queued now, and returns how many they are.
+func (q *queue) beginTurn() (queued int) {
+	queued = q.len()
+	q.limit = q.head + max(queued, minQuota)
+	return queued
+}
 
 // due reports whether this turn has another task. The conversions spare pop its bounds check.
 func (q *queue) due() bool { return q.head < q.limit && uint(q.head) < uint(len(q.slots)) }
@@ -58,8 +61,6 @@ func (q *queue) popLast() *Task {
 func (q *queue) endTurn() {
 	if q.limit = 0; q.head >= minCompaction {
 		q.compact()
-	} else if q.head == len(q.slots) {
-		q.head, q.slots = 0, q.slots[:0]
 	}
 }
 

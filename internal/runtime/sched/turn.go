@@ -6,10 +6,8 @@ func (l *Loop) turn() {
 		l.receive()
 	}
 	if !l.midTurn {
-		l.turnSize = l.ready.len()
-		l.ready.beginTurn()
+		l.turnSize, l.midTurn = l.ready.beginTurn(), true
 	}
-	l.midTurn = true
 	if l.sim != nil {
 		l.runShuffled()
 	}

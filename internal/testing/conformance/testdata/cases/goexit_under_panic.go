@@ -29,7 +29,12 @@ var sources = []body{
 	func(await async.Await) { pause(await); exitAndPanic() },
 	func(await async.Await) { pause(await); defer panic("own"); runtime.Goexit() },
 	func(await async.Await) { defer say(await, "next"); defer exitAndPanic(); pause(await) },
-	func(await async.Await) { defer fmt.Println("  next"); defer exitAndPanic(); pause(await); panic("first") },
+	func(await async.Await) {
+		defer fmt.Println("  next")
+		defer exitAndPanic()
+		pause(await)
+		panic("first")
+	},
 	func(await async.Await) { defer func(await async.Await) { pause(await); exitAndPanic() }(await) },
 }
 
@@ -38,7 +43,11 @@ var callers = []func(async.Await, body){
 	func(await async.Await, fn body) { defer say(await, "passes"); fn(await) },
 	func(await async.Await, fn body) { defer fmt.Println("  passes at once"); fn(await) },
 	func(await async.Await, fn body) { defer recoverLate(await, "late"); fn(await) },
-	func(await async.Await, fn body) { defer say(await, "then"); defer recoverEarly(await, "early"); fn(await) },
+	func(await async.Await, fn body) {
+		defer say(await, "then")
+		defer recoverEarly(await, "early")
+		fn(await)
+	},
 	func(await async.Await, fn body) { defer func() { fmt.Println("  at once", recover()) }(); fn(await) },
 	func(await async.Await, fn body) {
 		once := slices.Values([]int{1}) // in a variable, so that the loop keeps a stack
