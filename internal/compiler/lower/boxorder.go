@@ -32,7 +32,8 @@ func (fn *function) delayBounds(e *ast.SliceExpr) (declarations []ast.Stmt) {
 		}
 		v := fn.newVar("_t", types.Typ[types.Int])
 		declarations = append(declarations, fn.define(v, gotext.Int(0)))
-		after.Args = append(after.Args, fn.CallRuntime("Keep", gotext.Address(fn.Mention(v)), *bound))
+		keep := fn.CallRuntime("Keep", gotext.Address(fn.Mention(v)), *bound)
+		after.Args = append(after.Args, fn.typed(keep, types.NewStruct(nil, nil))) // in a literal, order may yet move it
 		*bound = fn.Mention(v)
 	}
 	*bounds[first] = fn.typed(after, fn.typeOf(*bounds[first]))

@@ -21,6 +21,13 @@ func captured(await Await) {
 		n = 0
 		fmt.Println(s[n:wait(await, 9):call(12)])
 		fmt.Println(s[n:call(wait(await, 9)):call(wait(await, 12))])
+		n = 0
+		fmt.Println(s[n:call(9):wait(await, 12)])
+		fmt.Println(s[n:call(9):call(wait(await, 12))])
+		n = 0
+		fmt.Println(s[n:call(9)], wait(await, 1), s[n:call(9):call(12)], wait(await, 2))
+		n = 0
+		fmt.Println(s[n:call(9)][n:wait(await, 7)], s[n:wait(await, 9):call(12)], wait(await, 3))
 		m[n] = append(m[n], call(wait(await, 1)))
 		m[n] = append(m[n], wait(await, 2), call(3))
 	}(await)
