@@ -90,6 +90,14 @@ func (l *Loop) SetWaiter(w Waiter) {
 	t.entry.SetTag(l.period)
 }
 
+// Waiter returns what t is parked in, or nil. The caller is on t's loop.
+func (t *Task) Waiter() Waiter {
+	if t.state != parked {
+		return nil
+	}
+	return *t.waiter()
+}
+
 // SetWaiterUntil is SetWaiter with a deadline on the loop's clock, at which w is aborted
 // with os.ErrDeadlineExceeded.
 func (l *Loop) SetWaiterUntil(w Waiter, when int64) {
