@@ -220,7 +220,7 @@ func TestConnOutlivesItsLoop(t *testing.T) {
 			c, peer = r.pair(await)
 			r.say(peer, "one")
 			r.wantBytes(must(c.Next(await)), "one")
-			r.say(peer, "two") // a ring has received this before the loop ends
+			r.say(peer, "two")
 			r.check(async.Sleep(await, moment))
 			r.check(c.Queue([]byte("bye")))
 		})

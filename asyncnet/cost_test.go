@@ -80,7 +80,7 @@ func TestIdleConnectionIsSmall(t *testing.T) {
 		})
 		r.until(await, func() bool { return handled == conns })
 		limit := 300
-		if r.kind != reactor.Epoll {
+		if r.kind == reactor.Poll {
 			limit = 600
 		}
 		if each := (heap() - before) / conns; each > limit {

@@ -48,7 +48,7 @@ func TestServeLingersForInputWhereverItIs(t *testing.T) {
 			served := serving(await, s, ln, func(await async.Await, c *asyncnet.Conn) error {
 				must(asyncnet.ReadFull(await, c, make([]byte, 4)))
 				must(c.Write(await, []byte("more")))
-				must(async.Select(await, c.PeekCase(100, nil), sent.Case())) // lets a ring or a goroutine take the body
+				must(async.Select(await, c.PeekCase(100, nil), sent.Case())) // lets a goroutine take the body
 				return c.Queue([]byte("refused"))
 			})
 			peer := r.dial(ln)

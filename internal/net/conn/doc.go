@@ -13,8 +13,9 @@
 //     registered loop only while that loop runs, and otherwise sends at once. Output that
 //     has stalled is watched by that loop, or else by the background sender.
 //  3. One task claims reading for a whole operation, Copy's write included. Only that
-//     task touches the input. A second case in one Select shares the first one's claim.
-//  4. The kernel does nothing for a connection between two calls: see [reactor.Ring].
+//     task touches the input, or its loop while it waits in Next. A second case in one
+//     Select shares the first one's claim.
+//  4. The kernel does nothing for a connection between two holds of its mutex: see [batch].
 //     So there is no completion or wake that one goroutine could take from another.
 //  5. The mutex is never held while anything waits. It is taken before a registry's
 //     mutex and before a loop's inbox, and no goroutine waits for a second one.

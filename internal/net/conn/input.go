@@ -13,6 +13,19 @@ type input struct {
 	data       []byte
 	start, end int
 	used       atomic.Bool // it has been put to good use since the last sweep
+	// small is the data if that is enough. It also takes an input out of the size class of most
+	// frames, among which the garbage of each connection's first read would leave gaps.
+	small [minInput]byte
+}
+
+func newInput(size int) *input {
+	in := new(input)
+	if size <= minInput {
+		in.data = in.small[:size]
+	} else {
+		in.data = make([]byte, size)
+	}
+	return in
 }
 
 func (in *input) len() int {

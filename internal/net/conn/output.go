@@ -74,11 +74,14 @@ func (e *endpoint) releaseSender() {
 	e.out.background = registration{}
 }
 
-func (e *endpoint) discardOutput() {
+func (e *endpoint) discardOutput() { outputs.Put(e.takeOutput()) }
+
+// takeOutput leaves e without an output, and returns that for reuse.
+func (e *endpoint) takeOutput() *output {
 	e.releaseSender()
 	o := e.out
 	*o, e.out = output{}, nil
-	outputs.Put(o)
+	return o
 }
 
 // resumeOutput goes on with sending, and with a close that is in progress.
@@ -92,12 +95,11 @@ func (e *endpoint) resumeOutput() {
 	}
 }
 
-// send passes on as much output as the transport takes, and reports whether that has
-// blocked. Afterwards e.out may be nil.
-func (e *endpoint) send() (blocked bool) {
+// send passes on as much output as the transport takes. Afterwards e.out may be nil.
+func (e *endpoint) send() {
 	o := e.out
 	if o.err != nil {
-		return false
+		return
 	}
 	err := e.sendInOrder()
 	o.stalled = mustWait(err)
@@ -112,15 +114,12 @@ func (e *endpoint) send() (blocked bool) {
 		e.resetAtExit(false)
 		o.stopAwaiting()
 	}
-	return transport.Blocked(err)
 }
 
-// sendNow is send for a caller that cannot wait for a ring's next batch. It repeats a
-// write that has blocked, so that the transport is left with no copy: see its Write.
+// sendNow is send for an endpoint that may have no output.
 func (e *endpoint) sendNow() {
-	for repeat := e.out != nil && e.send(); repeat; {
-		before := e.out.taken
-		repeat = e.send() && e.out.taken != before
+	if e.out != nil {
+		e.send()
 	}
 }
 

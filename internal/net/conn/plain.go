@@ -1,8 +1,11 @@
 package conn
 
 import (
+	"io"
+
 	"github.com/stackless-go/stackless/async"
 	"github.com/stackless-go/stackless/internal/net/reactor"
+	"github.com/stackless-go/stackless/internal/net/transport"
 	"github.com/stackless-go/stackless/internal/rt"
 	"github.com/stackless-go/stackless/internal/runtime/race"
 	"github.com/stackless-go/stackless/internal/runtime/sched"
@@ -10,6 +13,7 @@ import (
 
 // This file is the whole of a round trip on a plain socket, in the order in which it
 // happens. Each step tests that nothing is special, and otherwise takes the general way.
+// A loop with a ring makes the system calls in batches: see batch.go.
 
 // isPlain reports whether e is a bare socket that l watches with no need to be asked, and
 // that has no deadline, Select or shutdown. The race detector needs the general way's checks.
@@ -34,58 +38,105 @@ func (c *Conn) Next(await async.Await) ([]byte, error) {
 	return rt.SuspendFor2[[]byte, error](rt.Token(await))
 }
 
-// wakePlain is react for input alone, on l, which has the inline registration. It reports whether that was enough.
-func (e *endpoint) wakePlain(l *sched.Loop, events reactor.Events) bool {
-	if events&^reactor.Writable != reactor.Readable || e.state&readerParked == 0 || e.extras != nil || e.out != nil {
-		return false
+// receiveForNext reads for the tasks that wait in Next, wakes them, and takes their endpoints out of ready.
+// System calls cost less one after another than between the runs of tasks.
+func (r *registry) receiveForNext(ready []*endpoint, events []reactor.Event) {
+	l, b := r.loop, r.batch
+	if len(ready) == 1 {
+		b = nil
 	}
-	e.socket.Probe()
-	e.state &^= readerParked
-	l.Wake(e.reader)
-	return true
+	var spares *spareTable
+	for i, e := range ready {
+		if e == nil || events[i].Events&^reactor.Writable != reactor.Readable || !e.mu.TryLock() {
+			continue
+		}
+		c := e.waitsInNext(registration{r, events[i].Token})
+		if c == nil {
+			e.mu.Unlock()
+			continue
+		}
+		if ready[i] = nil; b != nil {
+			b.addReader(l, c)
+			continue
+		}
+		if spares == nil {
+			spares = r.local.spares.open()
+		}
+		c.socket.Probe()
+		n, err := c.socket.Read(spares.scratch[:])
+		c.keepForNext(l, spares, spares.scratch[:n], err)
+		c.wakeNext(l)
+		c.mu.Unlock()
+	}
+	if b != nil {
+		b.run(l)
+	}
 }
 
-// Finish reads for the task that Next has parked, just before it goes on.
+// waitsInNext returns e's Conn if it is a bare socket whose reader waits in Next, on the loop of at.
+// That loop may then touch the input (3).
+func (e *endpoint) waitsInNext(at registration) *Conn {
+	if e.state&(readerParked|closed|shutDown|bulkInput) != readerParked || e.extras != nil || e.out != nil ||
+		e.inline() != at || !e.socket.IsStream() || e.reader.Loop() != at.registry.loop {
+		return nil
+	}
+	w, _ := e.reader.Waiter().(*nextWait)
+	return (*Conn)(w)
+}
+
+// keepForNext keeps the result of a read until the task runs. After an error the task reads again,
+// and meets the end of input or the failure that is noted here (8).
+func (c *Conn) keepForNext(l *sched.Loop, spares *spareTable, p []byte, err error) {
+	switch {
+	case err == nil && c.in == nil:
+		in := spares.get(l, c, len(p))
+		in.start, in.end, c.in = 0, 0, in
+		in.extend(copy(in.data, p))
+	case err == nil:
+		spares.add(l, c, p)
+	case err != io.EOF && !transport.Blocked(err): //nolint:errorlint // never wrapped
+		c.noteFailure(err)
+	}
+}
+
+func (c *Conn) wakeNext(l *sched.Loop) {
+	if c.state &^= readerParked; c.in != nil {
+		if c.state |= inputBuffered; c.in.end >= minBulk {
+			c.state |= bulkInput
+		}
+	}
+	l.Wake(c.reader)
+}
+
+// Finish lends what has been received to the task that Next has parked.
 func (w *nextWait) Finish(l *sched.Loop, canceled error) bool {
 	c := (*Conn)(w)
 	c.mu.Lock()
-	if canceled != nil || !c.isPlain(l) {
-		return c.finishInGeneral(l, canceled, nil)
+	if canceled != nil || c.in.len() == 0 || !c.isPlain(l) {
+		return c.finishInGeneral(l, canceled)
 	}
-	local := c.registry.local
-	spares := local.spares.held
-	if spares == nil {
-		spares = local.spares.open()
-	}
-	n, err := c.socket.Read(spares.scratch[:])
-	if err != nil {
-		return c.finishInGeneral(l, nil, err)
-	}
-	in := spares.get(l, c, n)
-	in.start, in.end = n, 0
-	in.extend(copy(in.data, spares.scratch[:n]))
-	if c.in = in; n >= minBulk {
-		c.state |= bulkInput
-	}
+	result := &c.registry.local.bytesResult
+	result.Set(c.in.bytes(), nil)
+	c.in.start = c.in.end
 	c.state &^= inputBuffered
 	c.unclaim()
 	c.mu.Unlock()
-	if local.spares.held = spares; l.Ready() == 0 {
-		local.spares.held = nil
-	}
-	local.bytesResult.Set(in.data[:n:n], nil)
-	rt.Deliver(l.Engine(), &local.bytesResult)
+	rt.Deliver(l.Engine(), result)
 	return true
 }
 
 // Write is asyncnet.Conn.Write. If the socket has room it is one system call.
 func (c *Conn) Write(await async.Await, p []byte) (int, error) {
-	if len(p) == 0 || len(p) >= bytesPerOperation || !awaitToken(await).loop().Proceed() {
+	l := awaitToken(await).loop()
+	if len(p) == 0 || len(p) >= bytesPerOperation || !l.Proceed() {
 		return c.perform(await, c.writeJob(p))
 	}
 	c.mu.Lock()
 	if c.state&(closed|writeClosed|wrapped|hasWriteDeadline) != 0 || c.out != nil {
 		return c.performLocked(await, c.writeJob(p), nil)
+	}
+	if c.writeJoinsBatch(l, p) {
+		return c.writeAtTurnEnd(await, p)
 	}
 	n, err := c.socket.Write(p)
 	if n < len(p) {

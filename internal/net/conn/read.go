@@ -34,16 +34,12 @@ type nextWait Conn
 func (w *nextWait) Abort(t *sched.Task) bool { return (*inputWait)(&w.endpoint).Abort(t) }
 func (w *nextWait) WaitsFor() string         { return (*inputWait)(&w.endpoint).WaitsFor() }
 
-// finishInGeneral is nextWait.Finish for whatever plain.go leaves to it. It unlocks the
-// mutex. If failure is not nil, a read has been made and has failed so.
-func (c *Conn) finishInGeneral(l *sched.Loop, err, failure error) bool {
+// finishInGeneral is nextWait.Finish for whatever plain.go leaves to it. It unlocks the mutex.
+func (c *Conn) finishInGeneral(l *sched.Loop, err error) bool {
 	var data []byte
-	switch c.endWait(l); {
-	case err != nil:
+	if c.endWait(l); err != nil {
 		c.unclaim()
-	case failure != nil && !transport.Blocked(failure):
-		err = c.endStep(l, "read", c.endInput(failure))
-	default:
+	} else {
 		data, err = c.takeAll(l, c.reader)
 	}
 	local := c.local(l)

@@ -29,10 +29,6 @@ func (e *endpoint) register(r *registry) (registration, error) {
 	}
 	at := registration{r, r.endpoints.Insert(e)}
 	r.mu.Unlock()
-	class := e.socket.Class()
-	if r.reactor.Ring != nil && e.state&wrapped == 0 && !e.origin.listening && (class == transport.TCP || class == transport.Unix) {
-		e.setTransport(transport.OnRing(&e.socket))
-	}
 	if err := e.source().Watch(at.inReactor()); err != nil {
 		r.remove(at.token)
 		return registration{}, err

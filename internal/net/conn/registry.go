@@ -30,12 +30,14 @@ type registry struct {
 	loop      *sched.Loop // nil for the background sender
 	local     *local
 	reactor   *reactor.Reactor
+	batch     *batch // nil without a ring
 	needsWant bool
 	// paused is set while nobody drives the loop. It changes only on the loop, and is set under mu.
 	paused atomic.Bool
 	ended  atomic.Bool
 
-	ready []*endpoint // of the events that are being dispatched
+	ready       []*endpoint // of the events that are being dispatched
+	skippedPoll bool        // the last Poll did not ask the reactor, so the next one must
 
 	mu        sync.Mutex // guards the rest
 	endpoints reactor.Table[*endpoint]
@@ -67,11 +69,8 @@ func newReactor(l *sched.Loop) (*reactor.Reactor, error) {
 }
 
 func install(l *sched.Loop, created *reactor.Reactor) *registry {
-	r := &registry{loop: l, local: localOf(l), reactor: created, needsWant: created.Kind.NeedsWant()}
+	r := &registry{loop: l, local: localOf(l), reactor: created, batch: newBatch(created), needsWant: created.Kind.NeedsWant()}
 	r.flushTimer.Runner = sched.Func(r.tickFlush)
-	if created.Ring != nil {
-		created.Ring.OnLoop = func() bool { return l.Here() && !r.paused.Load() }
-	}
 	r.local.registry = r
 	l.SetIO(r)
 	return r
@@ -111,7 +110,14 @@ func ReactorOf(l *sched.Loop) (*reactor.Reactor, error) {
 
 // Poll implements [sched.IO].
 func (r *registry) Poll(timeout time.Duration) {
-	r.local.spares.held = nil
+	// Those writers go back to Next first, or the input that comes meanwhile would miss its batch.
+	if b := r.batch; b != nil && b.wokeWriters {
+		if b.wokeWriters = false; timeout == 0 && r.loop.Ready() > 0 && !r.skippedPoll {
+			r.skippedPoll = true
+			return
+		}
+	}
+	r.skippedPoll = false
 	r.dispatch(r.reactor.Wait(timeout))
 }
 
@@ -125,19 +131,17 @@ func (r *registry) dispatch(events []reactor.Event) {
 		ready[i], _ = r.endpoints.Get(event.Token)
 	}
 	r.mu.Unlock()
+	if r.loop != nil && !r.needsWant {
+		r.receiveForNext(ready, events)
+	}
 	for i, e := range ready {
 		if e == nil {
 			continue
 		}
 		e.mu.Lock()
 		// An event that was collected before its endpoint left may name the slot's next user.
-		switch event := events[i]; {
-		case e.registry == r && e.token == event.Token:
-			if !e.wakePlain(r.loop, event.Events) {
-				e.react(event.Events)
-			}
-		case e.hasSecondary(registration{r, event.Token}):
-			e.react(event.Events)
+		if at := (registration{r, events[i].Token}); e.inline() == at || e.hasSecondary(at) {
+			e.react(events[i].Events)
 		}
 		e.mu.Unlock()
 	}

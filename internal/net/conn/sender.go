@@ -59,18 +59,25 @@ func (s *dueSender) Run() {
 	due := r.due
 	r.due, r.spareDue = r.spareDue, nil
 	r.mu.Unlock()
-	for _, e := range due {
-		e.mu.Lock()
-		if e.out != nil {
-			e.out.scheduled = false
-			e.resumeOutput()
-		}
-		e.mu.Unlock()
+	if r.batch != nil && len(due) > 1 {
+		r.batch.send(r.loop, due)
+	} else {
+		visitLocked(due, (*endpoint).resumeDue)
 	}
 	if clear(due); cap(due) <= max(4*len(due), maxKeptList) {
 		r.spareDue = due[:0]
 	}
 }
+
+func (e *endpoint) resumeDue() {
+	if e.out != nil {
+		e.out.scheduled = false
+		e.resumeOutput()
+	}
+}
+
+// maxBriefStall is the most output that a stall is taken to be brief with.
+const maxBriefStall = 4 << 10
 
 // findSender sees to it that events reach an output that has stalled or is closing.
 func (e *endpoint) findSender(events reactor.Events) {
@@ -79,8 +86,8 @@ func (e *endpoint) findSender(events reactor.Events) {
 		return
 	}
 	running := e.setOwner(e.registry)
-	// A ring or a goroutine stalls briefly at every send, which is not worth two more system calls.
-	brief := running && e.state&wrapped != 0 && o.queued.Len() <= reactor.RingPiece
+	// A goroutine stalls briefly at every send, which is not worth two more system calls.
+	brief := running && e.state&wrapped != 0 && o.queued.Len() <= maxBriefStall
 	if o.stalled && e.holdsAccepted() && !brief {
 		e.resetAtExit(true)
 	}
@@ -190,15 +197,11 @@ func (r *registry) eachOwned(visit func(*endpoint)) {
 
 // Pause implements [sched.IO]: it sends what is due, and leaves the rest to the background sender.
 func (r *registry) Pause() {
-	r.local.spares.held = nil
 	r.mu.Lock()
 	r.paused.Store(true)
 	r.mu.Unlock()
 	(*dueSender)(r).Run()
 	r.eachOwned((*endpoint).resumeOutput)
-	if r.reactor.Ring != nil {
-		r.dispatch(r.reactor.Wait(0)) // makes the sends that writers have staged
-	}
 }
 
 // Resume implements [sched.IO].

@@ -32,8 +32,6 @@ const (
 // the collector takes the whole table. If it is busy, a sweep drops what has gone unused.
 type spares struct {
 	table weak.Pointer[spareTable]
-	// held is the table while a batch of woken readers runs, since a weak pointer is slow to follow.
-	held *spareTable
 }
 
 // A spareTable is an open hash table by a connection's token, which a map would take twice
@@ -56,10 +54,7 @@ type spare struct {
 }
 
 func (s *spares) open() *spareTable {
-	t := s.held
-	if t == nil {
-		t = s.table.Value()
-	}
+	t := s.table.Value()
 	if t == nil {
 		t = &spareTable{slots: make([]spare, 2)}
 		s.table = weak.Make(t)
@@ -87,9 +82,9 @@ func (t *spareTable) get(l *sched.Loop, c *Conn, size int) *input {
 func (t *spareTable) allocate(c *Conn, size int) *input {
 	if first := c.state&hasRead == 0; first || size > maxSpareInput || race.Enabled {
 		c.state |= hasRead
-		return &input{data: make([]byte, size)}
+		return newInput(size)
 	}
-	in := &input{data: make([]byte, 1<<bits.Len(uint(max(size, minInput)-1)))}
+	in := newInput(1 << bits.Len(uint(max(size, minInput)-1)))
 	if size > maxSmallInput {
 		if t.newLarge >= maxNewLarge {
 			return in

@@ -28,11 +28,18 @@ func (e *endpoint) enqueue(l *sched.Loop, w *writer, why error) (err error) {
 	o := e.openOutput()
 	o.unflushed, o.stalled = o.unflushed || w.n > 0, true
 	if w.watch, err = e.joinWatch(l); err != nil {
-		_ = w.advance(e, 1) // withdraws a ring's copy
-		e.send()            // for what the transport has taken
+		e.send() // for what the transport has taken
 		return err
 	}
-	w.endpoint, w.task, w.parked = e, l.Current(), true
+	o.push(l, w)
+	w.watch.armDeadline()
+	e.awaitRoom(why)
+	return nil
+}
+
+// push makes w the last writer, for the task that l is running.
+func (o *output) push(l *sched.Loop, w *writer) {
+	w.endpoint, w.task, w.parked = o.endpoint, l.Current(), true
 	w.after, w.prev = o.queuedSent+int64(o.queued.Len()), o.last
 	if o.last == nil {
 		o.first = w
@@ -42,9 +49,6 @@ func (e *endpoint) enqueue(l *sched.Loop, w *writer, why error) (err error) {
 	if o.last = w; w.op == opCloseWrite {
 		o.closeWrites++
 	}
-	w.watch.armDeadline()
-	e.awaitRoom(why)
-	return nil
 }
 
 func (o *output) remove(w *writer) {
@@ -105,7 +109,7 @@ func (w *writer) conclude(l *sched.Loop, canceled error) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if !w.done && e.out.first == w {
-		if e.sendNow(); w.done { // a ring may have sent some of it, and the count must be exact
+		if e.send(); w.done { // it may have been waiting only for the end of the turn
 			e.resumeOutput()
 		}
 	}

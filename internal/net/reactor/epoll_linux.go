@@ -8,12 +8,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// maxEvents is how many events one turn takes.
+const maxEvents = 256
+
 // epoll is edge-triggered, so a descriptor is registered once for its whole life.
 type epoll struct {
 	waker
 	fd     int
 	idler  idler
-	ready  [ringEntries]unix.EpollEvent
+	ready  [maxEvents]unix.EpollEvent
 	events []Event
 }
 

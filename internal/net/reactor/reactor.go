@@ -22,9 +22,8 @@ type Reactor struct {
 	Ring *Ring // nil unless Kind is Uring
 }
 
-// RingPiece is the most that a ring sends or receives for one socket in a turn.
-// Beyond it, the copy costs more than the system call that it saves.
-const RingPiece = 4 << 10
+// RingSize is how many operations a [Ring] performs at once. The system call is by then a small part of their cost.
+const RingSize = 32
 
 // A Poller reports the readiness of descriptors.
 type Poller interface {

@@ -3,4 +3,4 @@
 package reactor
 
 // A Ring exists only on Linux.
-type Ring struct{ OnLoop func() bool }
+type Ring struct{}

@@ -19,9 +19,6 @@ const (
 	setupSubmitAll = 1 << 7 // since Linux 5.18
 	enterGetEvents = 1 << 0
 	offsetSQEs     = 0x10000000
-
-	// ringEntries is the size of the submission queue. The completion queue has twice as many.
-	ringEntries = 256
 )
 
 type submission struct {
@@ -53,8 +50,8 @@ type ringQueues struct {
 	fd                             int
 	mappings                       [][]byte
 	sqHead, sqTail, cqHead, cqTail *atomic.Uint32
-	sq                             *[ringEntries]submission
-	cq                             *[2 * ringEntries]completion
+	sq                             *[RingSize]submission
+	cq                             *[2 * RingSize]completion
 	pushed                         uint32 // since the last run
 }
 
@@ -62,12 +59,16 @@ func at[T any](memory []byte, offset uint32) *T { return (*T)(unsafe.Pointer(&me
 
 func (q *ringQueues) open() error {
 	params := ringParams{flags: setupSubmitAll}
-	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, ringEntries, uintptr(unsafe.Pointer(&params)), 0)
+	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, RingSize, uintptr(unsafe.Pointer(&params)), 0)
 	if errno != 0 {
 		return os.NewSyscallError("io_uring_setup", errno)
 	}
 	q.fd = int(fd)
-	queues, err1 := q.mmap(0, uintptr(params.sq.array)+4*ringEntries)
+	if errno := q.enter(0); errno != 0 { // a sandbox may refuse only this call
+		q.close()
+		return os.NewSyscallError("io_uring_enter", errno)
+	}
+	queues, err1 := q.mmap(0, uintptr(params.sq.array)+4*RingSize)
 	sq, err2 := q.mmap(offsetSQEs, unsafe.Sizeof(*q.sq))
 	if err := errors.Join(err1, err2); err != nil {
 		q.close()
@@ -75,8 +76,8 @@ func (q *ringQueues) open() error {
 	}
 	q.sqHead, q.sqTail = at[atomic.Uint32](queues, params.sq.head), at[atomic.Uint32](queues, params.sq.tail)
 	q.cqHead, q.cqTail = at[atomic.Uint32](queues, params.cq.head), at[atomic.Uint32](queues, params.cq.tail)
-	q.sq, q.cq = at[[ringEntries]submission](sq, 0), at[[2 * ringEntries]completion](queues, params.cq.entries)
-	for i := range uint32(ringEntries) {
+	q.sq, q.cq = at[[RingSize]submission](sq, 0), at[[2 * RingSize]completion](queues, params.cq.entries)
+	for i := range uint32(RingSize) {
 		*at[uint32](queues, params.sq.array+4*i) = i
 	}
 	return nil
@@ -90,33 +91,35 @@ func (q *ringQueues) mmap(offset int64, size uintptr) ([]byte, error) {
 	return memory, os.NewSyscallError("mmap", err)
 }
 
-// push adds a send or a receive that does not wait, of which run takes up to ringEntries.
-// The caller keeps p, which is on the heap and not empty, until run has returned.
-func (q *ringQueues) push(opcode uint8, fd int32, p []byte, index int) {
-	q.sq[(q.sqTail.Load()+q.pushed)%ringEntries] = submission{
-		opcode: opcode, fd: fd, addr: uint64(uintptr(unsafe.Pointer(&p[0]))), len: uint32(len(p)),
-		opFlags: unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL, userData: uint64(index),
-	}
+// push adds a send or a receive that does not wait.
+func (q *ringQueues) push(opcode uint8, fd int32, p []byte) {
+	s := &q.sq[(q.sqTail.Load()+q.pushed)%RingSize] // its other fields stay zero
+	s.opcode, s.fd, s.addr, s.len = opcode, fd, uint64(uintptr(unsafe.Pointer(&p[0]))), uint32(len(p))
+	s.opFlags, s.userData = unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, uint64(q.pushed)
 	q.pushed++
 }
 
-// run performs all that was pushed, and calls done with each one's index and result.
-func (q *ringQueues) run(done func(index int, result int32)) {
+// run performs all that was pushed, and stores the results in that order.
+func (q *ringQueues) run(results []int32) {
 	tail := q.sqTail.Add(q.pushed)
 	for head := q.cqHead.Load(); q.pushed > 0; q.cqHead.Store(head) {
-		// The call is raw because it asks for no completion, and so never waits.
-		_, _, errno := unix.RawSyscall6(unix.SYS_IO_URING_ENTER, uintptr(q.fd), uintptr(tail-q.sqHead.Load()), 0, enterGetEvents, 0, 0)
-		switch errno { //nolint:exhaustive // the rest mean that the ring is broken
+		switch errno := q.enter(tail - q.sqHead.Load()); errno { //nolint:exhaustive // the rest mean that the ring is broken
 		case 0, unix.EINTR, unix.EBUSY, unix.EAGAIN, unix.ENOMEM:
 		default:
 			panic(os.NewSyscallError("io_uring_enter", errno))
 		}
 		for end := q.cqTail.Load(); head != end; head++ {
 			c := &q.cq[head%uint32(len(q.cq))]
+			results[c.userData] = c.result
 			q.pushed--
-			done(int(c.userData), c.result)
 		}
 	}
+}
+
+// enter submits n operations. The call is raw because it asks for no completion, and so never waits.
+func (q *ringQueues) enter(n uint32) unix.Errno {
+	_, _, errno := unix.RawSyscall6(unix.SYS_IO_URING_ENTER, uintptr(q.fd), uintptr(n), 0, enterGetEvents, 0, 0)
+	return errno
 }
 
 func (q *ringQueues) close() {

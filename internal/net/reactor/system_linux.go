@@ -21,8 +21,8 @@ func newNative(kind Kind) (*Reactor, error) {
 		return nil, err
 	}
 	if kind == Uring {
-		if ring := (&Ring{epoll: e}); ring.queues.open() == nil {
-			return &Reactor{Poller: ring, Kind: Uring, Ring: ring}, nil
+		if p := (&ringPoller{epoll: e}); p.ring.queues.open() == nil {
+			return &Reactor{Poller: p, Kind: Uring, Ring: &p.ring}, nil
 		}
 	}
 	return &Reactor{Poller: e, Kind: Epoll}, nil

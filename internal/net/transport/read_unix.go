@@ -31,7 +31,7 @@ func readerUntil(conn io.Reader, closed func() bool) func([]byte) (int, error) {
 				n, err = 0, net.ErrClosed
 				return true
 			}
-			// This is the call that package net makes. Unlike receive, it wakes Go's monitor thread,
+			// This is the call that package net makes. Unlike a Socket's, it wakes Go's monitor thread,
 			// and unlike unix.Read, it tells the race detector that a peer's write came first.
 			if n, err = retried("read", syscall.Read, int(fd), p); n == 0 && err == nil {
 				err = io.EOF

@@ -2,5 +2,7 @@
 
 package transport
 
-// OnRing returns s, since only Linux has rings.
-func OnRing(s *Socket) Transport { return s }
+import "github.com/stackless-go/stackless/internal/net/reactor"
+
+// NewBatch returns nil, since only Linux has rings.
+func NewBatch(*reactor.Reactor) Batch { return nil }

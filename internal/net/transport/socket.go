@@ -38,6 +38,9 @@ func newSocket(fd int, class Class) Socket {
 // Class returns what s is open on, or zero if it never was.
 func (s *Socket) Class() Class { return s.class }
 
+// IsStream reports whether s is a TCP or Unix socket.
+func (s *Socket) IsStream() bool { return s.class == TCP || s.class == Unix }
+
 // Kind implements [Source].
 func (*Socket) Kind() Kind { return Polled }
 

@@ -76,21 +76,6 @@ func is(err error, errno unix.Errno) bool {
 // maxTransfer bounds the time that one system call takes from a loop.
 const maxTransfer = 1 << 20
 
-func (s *Socket) read(p []byte) (int, error) {
-	if p = p[:min(len(p), maxTransfer)]; s.class == File {
-		return readFile(int(s.fd), p)
-	}
-	return receive(int(s.fd), p)
-}
-
-// Write implements [Transport].
-func (s *Socket) Write(p []byte) (int, error) {
-	if p = p[:min(len(p), maxTransfer)]; s.class == File {
-		return writeFile(int(s.fd), p)
-	}
-	return send(int(s.fd), p)
-}
-
 // retried repeats a call that a signal has interrupted.
 func retried(name string, call func(int, []byte) (int, error), fd int, p []byte) (int, error) {
 	for {

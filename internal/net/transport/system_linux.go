@@ -24,8 +24,12 @@ const (
 	dontWait        = unix.MSG_DONTWAIT
 )
 
-// receive and send skip the kernel's file layer, which read and write go through.
-func receive(fd int, p []byte) (int, error) {
+// read and Write use recvfrom and sendto, which skip the kernel's file layer.
+func (s *Socket) read(p []byte) (int, error) {
+	fd := int(s.fd)
+	if p = p[:min(len(p), maxTransfer)]; s.class == File {
+		return readFile(fd, p)
+	}
 	for {
 		n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), dontWait, 0, 0)
 		if afterReceive(fd); errno == 0 {
@@ -36,7 +40,12 @@ func receive(fd int, p []byte) (int, error) {
 	}
 }
 
-func send(fd int, p []byte) (int, error) {
+// Write implements [Transport].
+func (s *Socket) Write(p []byte) (int, error) {
+	fd := int(s.fd)
+	if p = p[:min(len(p), maxTransfer)]; s.class == File {
+		return writeFile(fd, p)
+	}
 	beforeSend()
 	for {
 		n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), dontWait|unix.MSG_NOSIGNAL, 0, 0)

@@ -19,10 +19,20 @@ const (
 	dontWait        = 0 // not all of these systems have such a flag
 )
 
-func receive(fd int, p []byte) (int, error) { return retried("read", unix.Read, fd, p) }
+func (s *Socket) read(p []byte) (int, error) {
+	if p = p[:min(len(p), maxTransfer)]; s.class == File {
+		return readFile(int(s.fd), p)
+	}
+	return retried("read", unix.Read, int(s.fd), p)
+}
 
-// send may raise SIGPIPE, which Go ignores as it does for package net.
-func send(fd int, p []byte) (int, error) { return retried("write", unix.Write, fd, p) }
+// Write implements [Transport]. It may raise SIGPIPE, which Go ignores as it does for package net.
+func (s *Socket) Write(p []byte) (int, error) {
+	if p = p[:min(len(p), maxTransfer)]; s.class == File {
+		return writeFile(int(s.fd), p)
+	}
+	return retried("write", unix.Write, int(s.fd), p)
+}
 
 func acceptTCP(listener int) (Socket, netip.AddrPort, error) {
 	s, peer, err := accept(listener, TCP)

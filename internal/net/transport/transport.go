@@ -44,9 +44,7 @@ type Transport interface {
 	// Read returns some bytes or an error, never both. p is not empty. Only a
 	// datagram socket returns neither, for an empty datagram.
 	Read(p []byte) (int, error)
-	// Write takes some of p or returns an error, never both. After ErrWouldBlock it may
-	// be sending a copy, which the next call counts or withdraws. So that call must offer
-	// the same bytes first, and a caller that gives up must make one more.
+	// Write takes some of p or returns an error, never both.
 	Write(p []byte) (int, error)
 	// Flush returns nil once all that Write has taken is with the system.
 	Flush() error
@@ -64,6 +62,22 @@ type Transport interface {
 	// HungUp reports whether the peer is known to have ended its output or reset the
 	// connection. If not, an Exceptional event follows when it does. Input stays readable.
 	HungUp() bool
+}
+
+// A Batch reads or writes up to [reactor.RingSize] stream sockets in one system call. The caller holds
+// the lock of each. The results are in the order of the sockets, and valid until the next call.
+// After ErrWouldBlock no event is owed: the caller repeats the operation on the socket itself.
+type Batch interface {
+	// Read gives each socket in turn a piece of into, which is on the heap.
+	Read(sockets []*Socket, into []byte, piece int) []Result
+	// Write offers each socket its piece, which is on the heap and not empty.
+	Write(sockets []*Socket, pieces [][]byte) []Result
+}
+
+// A Result is what [Transport.Read] or [Transport.Write] would have returned.
+type Result struct {
+	N   int
+	Err error
 }
 
 // Unsent counts the output that a transport has taken and not yet sent.
