@@ -42,6 +42,7 @@ var tables = []struct {
 		row("echo", "cpu-us", "echo, CPU µs a trip"),
 		row("echo", "rate", "echo, trips a second"),
 		row("echo1000", "cpu-us", "echo1000, CPU µs a trip"),
+		row("echo-batch", "cpu-us", "echo-batch, CPU µs a trip"),
 		row("latency", "p50-us", "latency, p50 µs"),
 		row("latency", "p99-us", "latency, p99 µs"),
 		row("latency", "storm-p99-us", "latency, p99 µs in a storm"),

@@ -41,6 +41,7 @@ var workloads = slices.Concat([]workload{
 	{name: "arm10m", programs: onlyOurs, maxRounds: fewRounds, run: many("arm", 1e7)},
 	{name: "echo", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 100)},
 	{name: "echo1000", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 1000)},
+	{name: "echo-batch", programs: echoPrograms, tools: loadTool, run: served("echo", "echo-batch", 100)},
 	{name: "idle", programs: without(echoPrograms, bareC), tools: loadTool, run: idleEcho},
 	{name: "latency", programs: without(echoPrograms, tokioLean), tools: loadTool, run: served("echo", "latency", 15_000)},
 	{name: "redis", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(30_000, 1)},

@@ -88,8 +88,35 @@ func echo(s server, conns int, d time.Duration) {
 	}
 }
 
+// echoInBatches is echo for a client that reads all the replies that have come, and then sends.
+// Requests then reach the server together, and a server that is faster than the client can sleep.
+func echoInBatches(s server, conns int, d time.Duration) {
+	clients, poller := s.clients(conns), newPoller(conns)
+	var answered []*client
+	poller.edgeTriggered, poller.afterBatch = true, func() {
+		for _, c := range answered {
+			c.send()
+		}
+		answered = answered[:0]
+	}
+	for id, c := range clients {
+		poller.watch(c.socket, id)
+		c.send()
+	}
+	s.measureTrips(poller, d, func(id int) bool {
+		whole := clients[id].receive()
+		if whole {
+			answered = append(answered, clients[id])
+		}
+		return whole
+	})
+	for _, c := range clients {
+		c.finish() // fails if the server has forgotten one
+	}
+}
+
 // measureTrips reports the server's CPU time for a trip, and their rate. advance is called for
-// each client that has input, and reports whether it has ended a trip and begun the next.
+// each client that has input, and reports whether it has ended a trip.
 func (s server) measureTrips(poller *poller, d time.Duration, advance func(id int) bool) {
 	run := func(d time.Duration) (trips float64, took time.Duration) {
 		start := time.Now()

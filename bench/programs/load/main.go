@@ -29,6 +29,7 @@ func main() {
 	flag.Parse()
 	drive := map[string]func(server, int, time.Duration){
 		"echo":           echo,
+		"echo-batch":     echoInBatches,
 		"idle":           idle,
 		"idle-collected": idleCollected,
 		"idle-tls":       idleTLS,
@@ -45,7 +46,7 @@ func main() {
 		"events":         idleHTTP("/events", peer.FirstEvent+"\r\n"),
 	}[flag.Arg(0)]
 	if drive == nil || s.port <= 0 || s.pid <= 0 || *conns <= 0 || *d <= 0 {
-		log.Fatal("usage: load -port PORT -pid PID [-conns N] [-time D] echo|idle|idle-collected|idle-tls|busy-tls|ws[s]-idle|ws[s]-echo|ws-broadcast|latency|broadcast|requests|keepalive|events")
+		log.Fatal("usage: load -port PORT -pid PID [-conns N] [-time D] echo|echo-batch|idle|idle-collected|idle-tls|busy-tls|ws[s]-idle|ws[s]-echo|ws-broadcast|latency|broadcast|requests|keepalive|events")
 	}
 	drive(s, *conns, *d)
 }

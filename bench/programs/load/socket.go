@@ -95,6 +95,9 @@ func (s socket) transfer(call uintptr, p []byte) int {
 type poller struct {
 	fd     int
 	events []unix.EpollEvent
+
+	edgeTriggered bool   // the caller reads all that has come
+	afterBatch    func() // if set, it ends each wait
 }
 
 func newPoller(batch int) *poller {
@@ -103,7 +106,11 @@ func newPoller(batch int) *poller {
 
 // watch makes wait report s as id, until s is closed.
 func (p *poller) watch(s socket, id int) {
-	peer.Check(unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, int(s), &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(id)}))
+	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(id)}
+	if p.edgeTriggered {
+		event.Events |= unix.EPOLLET
+	}
+	peer.Check(unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, int(s), &event))
 }
 
 func (p *poller) wait(timeout time.Duration, ready func(id int)) {
@@ -113,5 +120,8 @@ func (p *poller) wait(timeout time.Duration, ready func(id int)) {
 	}
 	for _, event := range p.events[:peer.Must(n, err)] {
 		ready(int(event.Fd))
+	}
+	if p.afterBatch != nil {
+		p.afterBatch()
 	}
 }
