@@ -94,6 +94,23 @@ func TestTurnsAndFailures(t *testing.T) {
 	}
 }
 
+func TestUnpairedProgramRunsFewRoundsAndHasNoRatio(t *testing.T) {
+	h := newTestHarness(t)
+	results, err := h.measure(t.Context(), []workload{footprint("size", []string{stackless, gnet}, func(t trial) (figures, error) {
+		return figures{"bytes": float64(len(t.program))}, nil
+	})})
+	if got := results[figure("size", "bytes")]; err != nil || len(got[stackless]) != fewRounds || len(got[gnet]) != unpairedRounds {
+		t.Fatalf("the samples are %v, %v", got, err)
+	}
+	rows := []report.Row{row("size", "bytes", "size")}
+	if table := results.Table(rows, allPrograms, peers); strings.Contains(table, "(") {
+		t.Errorf("there is a ratio in\n%s", table)
+	}
+	if losses := results.Losses(rows, peers); !strings.Contains(losses, gnet) {
+		t.Errorf("the loss is missing from\n%s", losses)
+	}
+}
+
 func TestMissingToolsAreLeftOut(t *testing.T) {
 	h := newTestHarness(t, "-workloads", "yield,redis")
 	dir := t.TempDir()

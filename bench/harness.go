@@ -106,6 +106,9 @@ func (h *harness) measure(ctx context.Context, plan []workload) (results report.
 			start := time.Now()
 			for _, turn := range rand.Perm(len(w.programs)) {
 				program := w.programs[turn]
+				if round >= unpairedRounds && slices.Contains(w.unpaired, program) {
+					continue
+				}
 				measured, err := h.try(ctx, w, program)
 				if ctx.Err() != nil {
 					return results, ctx.Err()

@@ -9,8 +9,8 @@ var (
 	httpWorkloads = []workload{
 		{name: "http", programs: goPrograms, tools: loadTool, run: served("http", "requests", 100)},
 		{name: "http1", programs: goPrograms, tools: loadTool, run: served("http", "requests", 1)},
-		{name: "keepalive", programs: goPrograms, tools: loadTool, run: served("http", "keepalive", 15_000)},
-		{name: "events", programs: goPrograms, tools: loadTool, run: served("http", "events", 15_000)},
+		footprint("keepalive", goPrograms, served("http", "keepalive", 15_000)),
+		footprint("events", goPrograms, served("http", "events", 15_000)),
 	}
 	httpRows = []report.Row{
 		row("keepalive", "bytes", "keepalive, bytes a connection"),

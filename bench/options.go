@@ -38,7 +38,7 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	flags.SetOutput(stderr)
 	subsetFlag(flags, "workloads", "the workloads to run", &o.workloads)
 	subsetFlag(flags, "peers", "what to run beside stackless, if anything", &o.peers)
-	flags.IntVar(&o.rounds, "rounds", minRecordedRounds, "how many times to run each workload; those without a peer may stop sooner")
+	flags.IntVar(&o.rounds, "rounds", minRecordedRounds, "how many times to run each workload; those without a ratio may stop sooner")
 	flags.DurationVar(&o.time, "time", 100*time.Millisecond, "how long a task workload measures; a server is measured for twice that")
 	flags.StringVar(&o.out, "out", "out", "the `directory` for programs, profiles and the chart")
 	flags.BoolVar(&o.quick, "quick", false, "only check that everything runs: one short round at a hundredth of the size")

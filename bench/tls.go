@@ -10,7 +10,7 @@ var (
 	toNoCompact = []string{noCompact}
 
 	tlsWorkloads = []workload{
-		{name: "tls", programs: tlsPrograms, tools: loadTool, run: servedTLS("idle-tls", 3000)},
+		footprint("tls", tlsPrograms, servedTLS("idle-tls", 3000)),
 		{name: "tlsbusy", programs: tlsPrograms, tools: loadTool, run: servedTLS("busy-tls", 100)},
 	}
 	tlsRows = []report.Row{

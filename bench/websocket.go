@@ -10,8 +10,8 @@ var (
 	toGws             = []string{gws}
 
 	webSocketWorkloads = []workload{
-		{name: "ws-idle", programs: webSocketPrograms, tools: loadTool, run: served("ws", "ws-idle", 5000)},
-		{name: "wss-idle", programs: webSocketPrograms, tools: loadTool, run: served("wss", "wss-idle", 5000)},
+		footprint("ws-idle", webSocketPrograms, served("ws", "ws-idle", 5000)),
+		footprint("wss-idle", webSocketPrograms, served("wss", "wss-idle", 5000)),
 		{name: "ws-echo", programs: webSocketPrograms, tools: loadTool, run: served("ws", "ws-echo", 100)},
 		{name: "wss-echo", programs: webSocketPrograms, tools: loadTool, run: served("wss", "wss-echo", 100)},
 		{name: "ws-broadcast", programs: webSocketPrograms, tools: loadTool, run: served("ws", "ws-broadcast", 10_000)},

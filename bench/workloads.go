@@ -15,7 +15,8 @@ type workload struct {
 	name      string
 	programs  []string
 	tools     []string // other recipes that it uses
-	maxRounds int      // if it is slow, and has no peer or a count that repeats; zero is no limit
+	maxRounds int      // if it is slow, and gives no ratio or a count that repeats; zero is no limit
+	unpaired  []string // slow programs, which run unpairedRounds and are shown without a ratio
 	needs     string   // a tool that may not be installed
 	run       func(trial) (figures, error)
 }
@@ -33,7 +34,7 @@ var (
 
 // workloads are described in docs/performance.md.
 var workloads = slices.Concat([]workload{
-	{name: "park", programs: taskPrograms, run: many("park", 1e6)},
+	{name: "park", programs: taskPrograms, unpaired: []string{plain}, run: many("park", 1e6)},
 }, timedWorkloads(), []workload{
 	{name: "allocs", programs: onlyOurs, maxRounds: 1, run: many("allocs", 1000)},
 	{name: "park10m", programs: onlyOurs, maxRounds: fewRounds, run: many("park", 1e7)},
@@ -43,7 +44,7 @@ var workloads = slices.Concat([]workload{
 	{name: "echo1000", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 1000)},
 	{name: "echo-batch", programs: echoPrograms, tools: loadTool, run: served("echo", "echo-batch", 100)},
 	{name: "idle", programs: without(echoPrograms, bareC), tools: loadTool, run: idleEcho},
-	{name: "latency", programs: without(echoPrograms, tokioLean), tools: loadTool, run: served("echo", "latency", 15_000)},
+	{name: "latency", programs: without(echoPrograms, tokioLean), tools: loadTool, run: served("echo", "latency", 5000)},
 	{name: "redis", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(30_000, 1)},
 	{name: "pipeline", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(320_000, 16)},
 	{name: "broadcast", programs: goServers, tools: []string{"load", "redis"}, run: broadcast},
@@ -52,8 +53,16 @@ var workloads = slices.Concat([]workload{
 	{name: "build", programs: onlyOurs, maxRounds: 1, run: buildCost},
 }, tlsWorkloads, httpWorkloads, webSocketWorkloads)
 
-// fewRounds are the fewest that give an interval.
-const fewRounds = 6
+const (
+	fewRounds      = 6 // are the fewest that give an interval
+	unpairedRounds = 3
+)
+
+// footprint returns a workload that takes seconds to fill a server, and measures only its size.
+// The machine's speed does not change that, so rounds need no pairing.
+func footprint(name string, programs []string, run func(trial) (figures, error)) workload {
+	return workload{name: name, programs: programs, tools: loadTool, maxRounds: fewRounds, unpaired: without(programs, stackless), run: run}
+}
 
 func without(programs []string, program string) []string {
 	return slices.DeleteFunc(slices.Clone(programs), func(p string) bool { return p == program })

@@ -59,7 +59,7 @@ func TestTable(t *testing.T) {
 |              | stackless | slow                 | fast         | close |
 | ------------ | --------- | -------------------- | ------------ | ----- |
 | yield        | 10        | 40 (0.25, 0.20–0.30) | 5 (2.00)     | 9.5   |
-| a\|b \<rate> | 1,000     | 500 (2.00)           | 2,000 (0.50) |       |
+| a\|b \<rate> | 1,000     | 500                  | 2,000 (0.50) |       |
 `)
 	expect(t, results.Table([]Row{unrun}, []string{Ours}, nil), "")
 }

@@ -13,7 +13,8 @@ type Row struct {
 }
 
 // Table returns a line for each row and a column for each program, leaving out those
-// without results. A cell has the median, and that of a peer ends with our ratio to it.
+// without results. A cell has the median, and that of a peer ends with our ratio to it
+// if it ran in all of our rounds.
 func (r Results) Table(rows []Row, programs, peers []string) string {
 	programs = slices.DeleteFunc(slices.Clone(programs), func(program string) bool {
 		return !slices.ContainsFunc(rows, func(row Row) bool { return r[row.Figure][program] != nil })
@@ -29,7 +30,7 @@ func (r Results) Table(rows []Row, programs, peers []string) string {
 			cell := ""
 			if samples := byProgram[program]; samples != nil {
 				cell = number(samples.Median())
-				if ours := byProgram[Ours]; ours != nil && slices.Contains(peers, program) && slices.Min(samples) > 0 {
+				if ours := byProgram[Ours]; len(ours) == len(samples) && slices.Contains(peers, program) && slices.Min(samples) > 0 {
 					cell += " (" + ours.Over(samples).Estimate().format(ratio) + ")"
 				}
 			}
@@ -55,7 +56,11 @@ func (r Results) Losses(rows []Row, peers []string) string {
 			if row.HigherIsBetter {
 				cost = theirs.Over(ours)
 			}
-			if e := cost.Estimate(); e.Low > 1 && e.Median >= 1.02 {
+			e := cost.Estimate()
+			if len(theirs) < len(ours) { // too few for an interval
+				e.Low = slices.Min(cost)
+			}
+			if e.Low > 1 && e.Median >= 1.02 {
 				winners = append(winners, peer)
 			}
 		}
