@@ -65,7 +65,7 @@ const deadlineSlack = 50 * time.Millisecond
 // dialOnGoroutine does not use async.Blocking, which would wait for a resolver that ignores its context.
 func dialOnGoroutine(await async.Await, network, address string) (net.Conn, error) {
 	d := &dialing{loop: awaitToken(await).loop()}
-	var dialer net.Dialer
+	dialer := net.Dialer{Resolver: net.DefaultResolver} // read here, since the goroutine may outlive the call
 	if deadline, ok := await.Context().Deadline(); ok {
 		dialer.Deadline = time.Now().Add(deadline.Sub(await.Now())).Add(deadlineSlack)
 	}
