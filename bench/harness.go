@@ -130,7 +130,7 @@ func (h *harness) measure(ctx context.Context, plan []workload) (results report.
 }
 
 func (h *harness) try(ctx context.Context, w workload, program string) (figures, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute+10*h.time)
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute+10*h.time)
 	defer cancel()
 	t := trial{harness: h, ctx: ctx, program: program}
 	if h.profile {
