@@ -73,6 +73,31 @@ func TestReadThatFillsItsBuffer(t *testing.T) {
 	})
 }
 
+// One system call reads at most 1 MiB, which says nothing about the rest.
+func TestReadThatIsCutShortIsNotTheLast(t *testing.T) {
+	sent := noise(0, 1<<20+1000)
+	onEachPoller(t, func(await async.Await, r *rig) {
+		r.nativeOnly()
+		c, peer := r.pair(await)
+		_ = c.SetReadBuffer(4 * len(sent)) // if the system refuses, the test is skipped below
+		go func() { _, _ = peer.Write(sent) }()
+		p, arrived := make([]byte, 3*len(sent)), 0
+		for tries := 0; arrived < len(sent); tries++ {
+			if tries == 50 {
+				r.Skip("the system does not buffer that much")
+			}
+			r.check(async.Sleep(await, moment))
+			r.check(c.Control(func(fd uintptr) { arrived, _, _ = unix.Recvfrom(int(fd), p, unix.MSG_PEEK) }))
+		}
+		r.check(async.Sleep(await, moment)) // takes the last event
+		got := 0
+		for got < len(sent) {
+			got += must(c.Read(await, p[got:]))
+		}
+		r.wantBytes(p[:got], string(sent))
+	})
+}
+
 func TestShortReadOnUnixSocketIsNotTheLast(t *testing.T) {
 	onEachPoller(t, func(await async.Await, r *rig) {
 		ends := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))

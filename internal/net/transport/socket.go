@@ -71,11 +71,15 @@ func (s *Socket) Probe() { s.drained = false }
 // Drained reports whether Read is sure to fail with ErrWouldBlock.
 func (s *Socket) Drained() bool { return s.drained }
 
+// maxTransfer bounds the time that one system call takes from a loop.
+const maxTransfer = 1 << 20
+
 // Read implements [Transport].
 func (s *Socket) Read(p []byte) (int, error) {
 	if s.drained {
 		return 0, ErrWouldBlock
 	}
+	p = p[:min(len(p), maxTransfer)] // a read is short only if it leaves room in this
 	n, err := s.read(p)
 	switch {
 	case err != nil:

@@ -73,9 +73,6 @@ func is(err error, errno unix.Errno) bool {
 	return err == errno //nolint:errorlint // never wrapped, and asked on every read
 }
 
-// maxTransfer bounds the time that one system call takes from a loop.
-const maxTransfer = 1 << 20
-
 // retried repeats a call that a signal has interrupted.
 func retried(name string, call func(int, []byte) (int, error), fd int, p []byte) (int, error) {
 	for {

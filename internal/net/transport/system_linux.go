@@ -27,7 +27,7 @@ const (
 // read and Write use recvfrom and sendto, which skip the kernel's file layer.
 func (s *Socket) read(p []byte) (int, error) {
 	fd := int(s.fd)
-	if p = p[:min(len(p), maxTransfer)]; s.class == File {
+	if s.class == File {
 		return readFile(fd, p)
 	}
 	for {

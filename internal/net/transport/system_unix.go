@@ -20,7 +20,7 @@ const (
 )
 
 func (s *Socket) read(p []byte) (int, error) {
-	if p = p[:min(len(p), maxTransfer)]; s.class == File {
+	if s.class == File {
 		return readFile(int(s.fd), p)
 	}
 	return retried("read", unix.Read, int(s.fd), p)
