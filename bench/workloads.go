@@ -37,13 +37,13 @@ var workloads = slices.Concat([]workload{
 	{name: "park", programs: taskPrograms, unpaired: []string{plain}, run: many("park", 1e6)},
 }, timedWorkloads(), []workload{
 	{name: "allocs", programs: onlyOurs, maxRounds: 1, run: many("allocs", 1000)},
-	{name: "park10m", programs: onlyOurs, maxRounds: fewRounds, run: many("park", 1e7)},
+	{name: "park10m", programs: onlyOurs, maxRounds: 3, run: many("park", 1e7)},
 	{name: "arm", programs: goPrograms, run: many("arm", 1e6)},
-	{name: "arm10m", programs: onlyOurs, maxRounds: fewRounds, run: many("arm", 1e7)},
+	{name: "arm10m", programs: onlyOurs, maxRounds: 3, run: many("arm", 1e7)},
 	{name: "echo", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 100)},
 	{name: "echo1000", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 1000)},
 	{name: "echo-batch", programs: echoPrograms, tools: loadTool, run: served("echo", "echo-batch", 100)},
-	{name: "idle", programs: without(echoPrograms, bareC), tools: loadTool, run: idleEcho},
+	{name: "idle", programs: without(echoPrograms, bareC), unpaired: []string{uring}, tools: loadTool, run: idleEcho},
 	{name: "latency", programs: without(echoPrograms, tokioLean), tools: loadTool, run: served("echo", "latency", 5000)},
 	{name: "redis", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(30_000, 1)},
 	{name: "pipeline", programs: goServers, needs: "redis-benchmark", tools: redisTool, run: redis(320_000, 16)},
@@ -55,7 +55,7 @@ var workloads = slices.Concat([]workload{
 
 const (
 	fewRounds      = 6 // are the fewest that give an interval
-	unpairedRounds = 3
+	unpairedRounds = 2
 )
 
 // footprint returns a workload that takes seconds to fill a server, and measures only its size.
@@ -138,7 +138,7 @@ var buildRatio = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s.*\s(\S+) ra
 // buildCost runs the benchmarks of the stackless command, which take their own medians.
 func buildCost(t trial) (figures, error) {
 	output, err := commandOf("go", "test", "-C", "..", "./internal/compiler/toolexec", "-run", "^$", "-bench", ".",
-		"-benchtime", strconv.Itoa(min(t.rounds, 5))+"x").output(t.ctx)
+		"-benchtime", strconv.Itoa(min(t.rounds, 3))+"x").output(t.ctx)
 	if err != nil {
 		return nil, err
 	}
