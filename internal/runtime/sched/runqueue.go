@@ -24,9 +24,10 @@ type queue struct {
 }
 
 const (
-	minQuota      = 64 // lets tasks that wake each other share a turn, and so one poll
-	minCompaction = 64
-	maxIdleSlots  = 1 << 16 // room beyond this is given back after a burst
+	minQuota        = 64 // lets tasks that wake each other share a turn, and so one poll
+	minCompaction   = 64
+	burstCompaction = 4096    // the head at which a turn that starts many tasks gives back room as it goes
+	maxIdleSlots    = 1 << 16 // room beyond this is given back after a burst
 )
 
 // The pragma is for [Loop.Counters].
@@ -70,6 +71,6 @@ func (q *queue) compact() {
 		if cap(q.slots) > maxIdleSlots && len(rest) < cap(q.slots)/8 {
 			q.slots = make([]*Task, 0, 2*len(rest))
 		}
-		q.head, q.slots = 0, append(q.slots[:0], rest...)
+		q.head, q.limit, q.slots = 0, q.limit-q.head, append(q.slots[:0], rest...)
 	}
 }

@@ -25,7 +25,9 @@ func (l *Loop) turn() {
 			}
 			*t.waiter() = nil
 		default:
-			l.dispatch(t)
+			if l.dispatch(t); q.head >= burstCompaction {
+				q.compact()
+			}
 			continue
 		}
 		l.beginRun(t)
