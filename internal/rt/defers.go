@@ -47,6 +47,7 @@ func (d *Defers) Return() { d.phase = returning }
 func (d *Defers) Done() { d.phase = drained }
 
 // Interrupted reports whether the function must push its frame after Run.
+// The deferred call that follows Run must call it directly.
 func (d *Defers) Interrupted(e *Engine) bool {
 	if d.phase < interrupted {
 		return false
@@ -60,7 +61,7 @@ func (d *Defers) leave(e *Engine) {
 	if d.phase == repanicking { // inside Run, the frames of old panics would pile up at quadratic cost
 		panic(d.unwind.Value)
 	}
-	if d.recovered && inGoexit() {
+	if d.recovered && calledByGoexit(2) { // the deferred call is the caller of Interrupted
 		d.unwind.Exiting, e.exitBase = true, d.resumed
 	}
 }

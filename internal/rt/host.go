@@ -125,10 +125,10 @@ func (e *Engine) Catch(recovered any) (exiting bool) {
 	return true
 }
 
-// CatchHiddenExit must be called by the deferred call that follows one in which Catch has reported
-// a panic. It reports whether that panic arose during a Goexit, which Catch cannot see.
-func (e *Engine) CatchHiddenExit() (exiting bool) {
-	if exiting = inGoexit(); exiting {
+// CatchHiddenExit must be called in the deferred call that follows one in which Catch has reported
+// a panic, skip frames below it. It reports whether that panic arose during a Goexit, which Catch cannot see.
+func (e *Engine) CatchHiddenExit(skip int) (exiting bool) {
+	if exiting = calledByGoexit(skip + 1); exiting {
 		e.thrown.Exiting = true
 	}
 	return exiting

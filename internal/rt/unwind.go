@@ -61,19 +61,24 @@ func (e *Engine) noteExit() {
 	}
 }
 
-// inGoexit reports whether Goexit is what runs the current deferred call, which must not be
-// one of a function that returns without a panic. It tells Goexit from panic(nil), which
-// recovers as nil under GODEBUG=panicnil=1. It also finds a Goexit that a panic has hidden:
-// that goes on with the next deferred call, once the panic is recovered.
+// inGoexit tells Goexit from panic(nil), which recovers as nil under GODEBUG=panicnil=1,
+// by which of them is running the current deferred call. One of them must be.
 func inGoexit() bool {
 	var pcs [16]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
 	for {
 		frame, more := frames.Next()
-		if frame.Function == "runtime.Goexit" {
-			return true
-		} else if frame.Function == "runtime.gopanic" || frame.Function == "runtime.deferreturn" || !more {
-			return false
+		if frame.Function == "runtime.gopanic" || frame.Function == "runtime.Goexit" || !more {
+			return frame.Function == "runtime.Goexit"
 		}
 	}
+}
+
+// calledByGoexit finds a Goexit that a panic has hidden: once the panic is recovered, it makes the
+// next deferred call. That call is skip frames above the caller. Only its own caller counts, since
+// a function may recover and return inside an outer deferred call of a Goexit.
+func calledByGoexit(skip int) bool {
+	var pc [1]uintptr
+	frame, _ := runtime.CallersFrames(pc[:runtime.Callers(skip+3, pc[:])]).Next()
+	return frame.Function == "runtime.Goexit"
 }

@@ -72,9 +72,9 @@ func (l *Loop) catch(recovered any) {
 	}
 }
 
-// catchHiddenExit runs in the deferred call after the one that called catch.
+// catchHiddenExit must be called directly by the deferred call after the one that called catch.
 func (l *Loop) catchHiddenExit() {
-	if l.interrupted && l.panicked && l.engine.CatchHiddenExit() {
+	if l.interrupted && l.panicked && l.engine.CatchHiddenExit(1) {
 		l.goexits++
 	}
 }
