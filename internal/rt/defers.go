@@ -154,8 +154,37 @@ func (e *Engine) Rethrow() {
 // DeferredRecover is the call made for "defer recover()": it acts for the function
 // that deferred it, unless that function is itself panicking.
 func (e *Engine) DeferredRecover(offered *Unwind) {
-	if e.offer.active() == nil {
-		Recover(offered, nil)
+	if offered != nil && e.offer.active() == nil {
+		offered.Panicking, offered.stopped = false, true
+	}
+}
+
+// CalledOnStack reports whether Go itself may have deferred the function being entered,
+// as it does for a caller that keeps a stack. It is asked before [Engine.Resuming].
+func (e *Engine) CalledOnStack() bool { return e.stack != nil && !e.entry.special }
+
+// NativeOffer stands for a panic of such a caller, if the function has "defer recover()". Only
+// Go's own statement can stop that panic, and only [Defers.Run] finds out whether it should.
+// So that statement is always deferred, and another panic disables it if it should not:
+//
+//	offer = rt.NativeOffer()
+//	defer rt.UnblockRecover(offer)
+//	defer recover()
+//	defer rt.BlockRecover(offer)
+//	defer d.Run(…)
+func NativeOffer() *Unwind { return new(Unwind) }
+
+// BlockRecover panics unless [Engine.DeferredRecover] has acted on the offer.
+func BlockRecover(offer *Unwind) {
+	if !offer.stopped {
+		panic(offer)
+	}
+}
+
+// UnblockRecover stops the panic of [BlockRecover].
+func UnblockRecover(offer *Unwind) {
+	if !offer.stopped {
+		_ = recover()
 	}
 }
 

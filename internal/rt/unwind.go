@@ -15,6 +15,7 @@ type unwinding struct {
 type Unwind struct {
 	Panicking bool // Value has not been recovered
 	Exiting   bool
+	stopped   bool // by "defer recover()": see NativeOffer
 	Value     any
 	Origin    Trace // of the panic
 }

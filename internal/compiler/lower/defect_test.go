@@ -118,3 +118,40 @@ func TestPanicRecoveredOnAStack(t *testing.T) {
 		}
 	}
 }
+
+// Under onStack's panic, each function's "defer recover()" acts only if that function is not panicking by then.
+const recoversInOrder = header + `
+func stop() { recover() }
+func afterRecovery(await async.Await) { defer recover(); defer stop(); async.Yield(await); panic("own") }
+func underPanic(await async.Await) { defer stop(); defer recover(); defer panic("own"); async.Yield(await) }
+func beforePanic(await async.Await) { defer stop(); defer panic("own"); defer recover(); async.Yield(await) }
+func notReached(await async.Await) { if async.Yield(await); await.Err() != nil { defer recover() } }
+func onStack(await async.Await, fn func(async.Await)) {
+	for range 1 {
+		type bits uint8
+		n := 1
+		defer func(bits) {}(1 << n)
+	}
+	defer func() { println(recover() == nil) }()
+	defer fn(await)
+	panic("outer")
+}
+func main() {
+	for _, fn := range []func(async.Await){afterRecovery, underPanic, beforePanic, notReached} {
+		async.Run(func(await async.Await) error { onStack(await, fn); return nil })
+	}
+}
+`
+
+func TestDeferRecoverKeepsItsPlaceOnAStack(t *testing.T) {
+	if stacks := mustLower(t, config(t, recoversInOrder)).Stacks; len(stacks) != 1 || stacks[0].Func != "onStack" {
+		t.Fatalf("stacks = %+v, want one for onStack", stacks)
+	}
+	m := tooltest.NewModule(t, map[string]string{"main.go": recoversInOrder})
+	for _, command := range []string{"go", "stackless"} {
+		output, err := m.Command(command, "run", ".").CombinedOutput()
+		if want := "true\nfalse\ntrue\nfalse\n"; err != nil || string(output) != want {
+			t.Errorf("%s: got %q, %v; want %q", command, output, err, want)
+		}
+	}
+}

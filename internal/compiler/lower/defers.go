@@ -18,8 +18,7 @@ import (
 //	return n          =>   _r = n; goto _exit
 //	recover()         =>   rt.Recover(_offer, recover())
 //
-// Afterwards no await can follow a defer statement, except "defer recover()",
-// which does nothing when the function suspends.
+// Afterwards no await can follow a defer statement.
 func lowerDefers(fn ordered) (deferred, error) {
 	d := deferred{function: fn.function, approach: fn.approach, usage: fn.usage, bindings: fn.bindings}
 	d.lowerRecover()
@@ -37,10 +36,6 @@ func lowerDefers(fn ordered) (deferred, error) {
 		case *ast.ReturnStmt:
 			return d.leave(s)
 		case *ast.DeferStmt:
-			if fn.builtin(s.Call) == "recover" {
-				// A caller that keeps a stack has Go's own panic, which only Go's own statement can stop.
-				return append(d.postpone(s), s)
-			}
 			return d.postpone(s)
 		}
 		return []ast.Stmt{s}
@@ -63,6 +58,8 @@ type ending struct {
 	pending *types.Var  // the bits or the list, if the plan is managed
 	sites   []deferSite // one for each bit
 	offer   *types.Var  // the panic that recover may stop, if it is called
+
+	defersRecover bool // the plan is managed, and has a "defer recover()"
 }
 
 // A deferSite is a defer statement that runs at most once.
@@ -148,6 +145,7 @@ func (fn *deferred) postpone(s *ast.DeferStmt) []ast.Stmt {
 	var run *ast.BlockStmt
 	switch {
 	case fn.builtin(s.Call) == "recover":
+		fn.defersRecover = true
 		run = gotext.Block(gotext.Do(fn.askEngine("DeferredRecover", fn.offered())))
 	case fn.isAwait(s.Call):
 		results := rules.Signature(fn.typeOf(s.Call.Fun)).Results()

@@ -172,11 +172,24 @@ func (e *emitter) runDefers() []ast.Stmt {
 	if results := e.unboxResults(e.boxes); results != nil {
 		interrupted.Else = gotext.Block(results...)
 	}
-	return []ast.Stmt{
-		gotext.Var(e.deferRunner(), e.Runtime("Defers")),
-		&ast.DeferStmt{Call: gotext.Call(closure(interrupted))},
-		&ast.DeferStmt{Call: gotext.CallMethod(e.deferRunner(), "Run", e.engine(), closure(e.nextDeferred()))},
+	out := []ast.Stmt{gotext.Var(e.deferRunner(), e.Runtime("Defers")), &ast.DeferStmt{Call: gotext.Call(closure(interrupted))}}
+	if e.defersRecover {
+		out = append(out, e.recoverNatively())
 	}
+	return append(out, &ast.DeferStmt{Call: gotext.CallMethod(e.deferRunner(), "Run", e.engine(), closure(e.nextDeferred()))})
+}
+
+// recoverNatively returns the code that lets "defer recover()" stop Go's own panic: see rt.NativeOffer.
+//
+// It is a loop so that gc does not open-code the defers. After a recovery, those run from code that
+// gc may attribute to an inlined call, and recover then takes itself to be one frame too deep.
+func (e *emitter) recoverNatively() ast.Stmt {
+	return &ast.ForStmt{Cond: e.askEngine("CalledOnStack"), Body: gotext.Block(
+		gotext.Assign(e.Mention(e.offer), e.CallRuntime("NativeOffer")),
+		&ast.DeferStmt{Call: e.CallRuntime("UnblockRecover", e.Mention(e.offer))},
+		&ast.DeferStmt{Call: gotext.Call(ast.NewIdent("recover"))}, // the body uses it, so rename has freed the name
+		&ast.DeferStmt{Call: e.CallRuntime("BlockRecover", e.Mention(e.offer))},
+		&ast.BranchStmt{Tok: token.BREAK})}
 }
 
 // nextDeferred returns the code that makes the latest pending call.
