@@ -117,6 +117,42 @@ func TestParkedTasksAreSmall(t *testing.T) {
 	})
 }
 
+// Each has a loop of its own, whose run queue must not grow with the turns that it has had.
+func TestMachinesAndGeneratorsStaySmall(t *testing.T) {
+	const n, turns = 200, 70
+	machines, generators := make([]*async.Machine[int], n), make([]*async.Generator[int], n)
+	for i := range n {
+		machines[i] = async.NewMachine(func(await async.Await) int {
+			for await.Err() == nil {
+				async.Yield(await)
+			}
+			return 0
+		})
+		generators[i] = async.NewGenerator(func(await async.Await, yield func(async.Await, int) bool) {
+			for yield(await, 0) {
+				async.Yield(await)
+			}
+		})
+		defer machines[i].Cancel()
+		defer generators[i].Stop()
+	}
+	for name, step := range map[string]func(int){
+		"machine":   func(i int) { machines[i].Poll(nil) },
+		"generator": func(i int) { generators[i].Next() },
+	} {
+		heapAfter := func(turns int) int {
+			for i := range n * turns {
+				step(i % n)
+			}
+			return heapBytes()
+		}
+		before := heapAfter(2)
+		if each := (heapAfter(turns) - before) / n; each > 100 {
+			t.Errorf("a %s has grown by %d bytes", name, each)
+		}
+	}
+}
+
 func TestADrainedChannelGivesItsMemoryBack(t *testing.T) {
 	const burst = 100_000
 	ch, before := async.NewChan[int](math.MaxInt), heapBytes()

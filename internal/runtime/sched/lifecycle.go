@@ -145,6 +145,7 @@ func (l *Loop) tryLeave() bool {
 
 // leave ends the calling goroutine's time as the driver. The inbox must be locked.
 func (l *Loop) leave() {
+	l.ready.compact() // so that a Machine or Generator, of which there may be many, never outgrows its first slots
 	l.engine.Goroutine.Store(0)
 	l.ticking = false
 	l.inbox.driven, l.inbox.asleep = false, true
