@@ -1,14 +1,20 @@
 package asyncnet_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
+	"os"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stackless-go/stackless/async"
 	"github.com/stackless-go/stackless/asyncnet"
@@ -84,6 +90,141 @@ func TestEndThatFollowsAnEventReachesTheReader(t *testing.T) {
 			r.wantErr(errOf(task.Await(await)), []error{syscall.ECONNRESET, io.EOF}[i%2])
 		}
 	})
+}
+
+// A task that has yielded runs after the loop has read for the readers, and before they do.
+func TestInputOutlastsWhatPrecedesItsReader(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
+		conns, peers := r.pairs(await)
+		var readers []*async.Task[[]byte]
+		for _, c := range conns {
+			readers = append(readers, started(await, c.Next))
+		}
+		sent := func(i int) []byte { return noise(byte(i), []int{10, 3000, 40_000}[i%3]) }
+		for i, peer := range peers {
+			must(peer.Write(sent(i)))
+		}
+		async.Yield(await)
+		allowed := make([]error, crowd)
+		for i, c := range conns {
+			switch i % 5 {
+			case 0:
+				readers[i].Cancel()
+				allowed[i] = context.Canceled
+			case 1:
+				r.check(c.SetReadDeadline(time.Now().Add(-time.Second)))
+				allowed[i] = os.ErrDeadlineExceeded
+			case 2:
+				r.check(c.Close())
+			case 3:
+				r.check(async.Run(func(await async.Await) error { return errOf(async.Select(await, c.HangupCase(), async.After(0))) }))
+			}
+		}
+		runtime.GC() // takes the loop's spare buffers
+		for i, c := range conns {
+			got, err := readers[i].Await(await)
+			if i%5 == 2 {
+				r.wantErr(err, net.ErrClosed)
+				continue
+			} else if err != nil {
+				r.wantErr(err, allowed[i])
+			}
+			got = bytes.Clone(got)
+			r.check(errors.Join(c.SetReadDeadline(time.Time{}), peers[i].CloseWrite()))
+			r.wantBytes(append(got, must(drain(await, c))...), string(sent(i)))
+		}
+	})
+}
+
+// Two loops' batches hold the same connections' mutexes, in any order, while a goroutine takes them too.
+func TestCrowdThatMovesBetweenLoops(t *testing.T) {
+	onEachPoller(t, func(await async.Await, r *rig) {
+		ln, loops := r.listen(), r.pool(2).Loops()
+		var conns []*asyncnet.Conn
+		var tasks []*async.Task[bool]
+		for i := range 2 * crowd {
+			c, peer := must(asyncnet.Dial(await, "tcp", ln.Addr().String())), must(ln.Accept(await))
+			r.closeLater(c)
+			r.closeLater(peer)
+			conns = append(conns, c, peer)
+			sent, home, away := noise(byte(i), 20_000), loops[i%2], loops[1-i%2]
+			tasks = append(tasks,
+				async.SpawnOn(away, func(await async.Await) (bool, error) {
+					return true, errors.Join(echo(await, peer), peer.CloseWrite(await))
+				}),
+				async.SpawnOn(home, func(await async.Await) (bool, error) {
+					return true, writeAnyhow(await, c, sent, away, rand.New(rand.NewPCG(1, uint64(i))))
+				}),
+				async.SpawnOn(home, func(await async.Await) (bool, error) {
+					return true, readAnyhow(await, c, sent, away, rand.New(rand.NewPCG(2, uint64(i))))
+				}))
+		}
+		var done atomic.Bool
+		defer done.Store(true)
+		go func() {
+			for ; !done.Load(); runtime.Gosched() {
+				for _, c := range conns {
+					c.LocalAddr() // holds the mutex for a system call
+				}
+			}
+		}()
+		for _, task := range tasks {
+			r.check(errOf(task.Await(await)))
+		}
+	})
+}
+
+// anyhow runs op here, or on the other loop, or with so little time that it may be canceled.
+func anyhow(await async.Await, away *async.Loop, random *rand.Rand, op func(async.Await) error) error {
+	switch random.IntN(8) {
+	case 0:
+		return async.On(await, away, op)
+	case 1:
+		if err := async.Timeout(await, time.Duration(random.IntN(200))*time.Microsecond, op); !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		return nil
+	}
+	return op(await)
+}
+
+func writeAnyhow(await async.Await, c *asyncnet.Conn, rest []byte, away *async.Loop, random *rand.Rand) (err error) {
+	for len(rest) > 0 && err == nil {
+		p := rest[:min(len(rest), 1+random.IntN(64<<random.IntN(8)))]
+		err = anyhow(await, away, random, func(await async.Await) error {
+			if random.IntN(3) == 0 {
+				rest = rest[len(p):]
+				return c.Queue(p)
+			}
+			n, err := c.Write(await, p)
+			rest = rest[n:]
+			return err
+		})
+		async.Yield(await)
+	}
+	return errors.Join(err, c.CloseWrite(await))
+}
+
+func readAnyhow(await async.Await, c *asyncnet.Conn, rest []byte, away *async.Loop, random *rand.Rand) error {
+	for {
+		var lent []byte
+		err := anyhow(await, away, random, func(await async.Await) (err error) {
+			lent, err = c.Next(await)
+			return err
+		})
+		if random.IntN(4) == 0 {
+			async.Yield(await) // more input comes while the slice is lent
+		}
+		var isNext bool
+		switch rest, isNext = bytes.CutPrefix(rest, lent); {
+		case !isNext || errors.Is(err, io.EOF) && len(rest) > 0:
+			return fmt.Errorf("%d bytes before the end came %.20q and %v", len(rest), lent, err) //nolint:errorlint // it may be nil
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
+	}
 }
 
 // writingAll starts a Write on each connection, and returns before the end of the turn in which they begin.
