@@ -415,7 +415,7 @@ func (o *orderer) mapEntries(lit *ast.CompositeLit, more bool) {
 	for i := 0; i < len(elements); i += 2 {
 		entry, later := elements[i:i+2], more || last >= i+2 || o.late != nil
 		o.mapKey(entry[0].e, o.literalType(lit).(*types.Map), later || o.holding[*entry[1].e])
-		if o.sequence(later, entry[1]); later {
+		if o.sequence(later, entry[1]); later || o.late != nil { // an entry is a statement of its own, so its late reads end here
 			*entry[0].e, *entry[1].e = o.settle(*entry[0].e), o.settle(*entry[1].e)
 		}
 	}

@@ -88,6 +88,15 @@ func ranged[T ~*[2]int, A ~[2]int](await async.Await, t T, a A) {
 	}
 }
 
+// A key is read before the calls of the entries after it.
+func entries[T ~string](await async.Await, first T) {
+	keys := struct{ first T }{first}
+	change := func() { keys.first += "+" }
+	second := func() T { change(); return "second" }
+	m := map[T]any{keys.first: do(await, change), second(): 2}
+	fmt.Println(m)
+}
+
 func run(await async.Await) {
 	sum(await, int8(1))
 	sum(await, 1)
@@ -110,4 +119,5 @@ func run(await async.Await) {
 	ranged(await, &[2]int{1, 2}, [2]int{3, 4})
 	converted(await, "before")
 	converted(await, []byte("before"))
+	entries(await, "first")
 }
