@@ -95,7 +95,7 @@ func (d *Defers) Run(e *Engine, next func()) {
 func (d *Defers) drain(e *Engine, next func()) {
 	exiting := true
 	defer func() {
-		if exiting { // step stops everything else, also a panic that hid the Goexit
+		if exiting { // step recovers every panic, so only a Goexit leaves the loop early
 			d.unwind.Exiting = true
 			e.noteExit()
 			d.drain(e, next)

@@ -21,6 +21,7 @@ func (c *Coroutine) Resume(answer bool) {
 		return
 	}
 	t.state, c.doing = running, inTask
+	// These are two calls because a Goexit that a panic hides shows only after the one that recovers.
 	defer func() {
 		if c.doing == inTask {
 			c.catchHiddenExit()

@@ -9,7 +9,7 @@ type recovery struct {
 	doing       activity
 	midTurn     bool // a panic has left turn, which must not give yielded tasks a second run
 	interrupted bool // the engine has caught a panic or Goexit, and must continue
-	panicked    bool // it took that for a panic
+	panicked    bool // what it caught was a panic, which may hide a Goexit
 	goexits     int  // Goexits that no task has yet ended with
 }
 
