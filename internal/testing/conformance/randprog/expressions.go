@@ -12,6 +12,7 @@ type kind struct {
 	elem       string
 	since      int  // the variables from this index on may shadow a name in the spelling
 	incomplete bool // global is not declared yet
+	mayBeEmpty bool // it is, or is made from, a type of size zero
 	operations
 }
 
@@ -33,7 +34,8 @@ var anyKind = []string{
 	"$through:U(await, $U)",
 }
 
-// Indexes are masked, so that most are in range and none is a constant out of it.
+// Indexes are masked, so that most are in range and none is a constant out of it. For that,
+// every constant string has at least two bytes.
 var kinds = []*kind{
 	{
 		name: "int", spelling: "int", global: "gInt",
@@ -73,7 +75,7 @@ var kinds = []*kind{
 		leaves: []string{`"ab"`, `"é世"`},
 		composed: []string{
 			"($string + $string)", `("<" + string($bytes) + $string)`, "$string[$int&1:]", "string($bytes)", "$rec.s",
-			"string(rune('a' + $int&7))", "show($V)", "min($string, $string)",
+			"string(rune('à' + $int&7))", "show($V)", "min($string, $string)",
 		},
 		places: []string{"$place:rec.s", "$recptr.s"},
 	},

@@ -48,6 +48,7 @@ func Generate(seed uint64) Func {
 	}
 	param.operations, param.composed = c.operations, c.values
 	arg := pick(g, c.arguments)
+	param.mayBeEmpty = arg.spelling == "struct{}"
 	// Each method has a type of its own, since gc compiles all of a type's methods for each instance.
 	receiver := fmt.Sprintf("type %sOwner[_ %s] struct{ n int }\n\nfunc (b0 ", name, c.text)
 	switch {

@@ -2,6 +2,8 @@ package randprog
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -10,6 +12,22 @@ func TestSeedDecides(t *testing.T) {
 	for seed := range uint64(20) {
 		if first, again := Generate(seed), Generate(seed); first != again {
 			t.Errorf("seed %d gave two different functions", seed)
+		}
+	}
+}
+
+func TestNoKindPointsToAnEmptyType(t *testing.T) {
+	pointer := regexp.MustCompile(`(?m)^v\d+ := (new\(t0\)|\(&t0\))$`)
+	for _, empty := range []bool{false, true} {
+		found := false
+		for seed := range uint64(4000) {
+			g := &generator{rand: rand.New(rand.NewPCG(seed, 0))}
+			g.vars = []variable{{name: "T"}, {"t0", "param"}}
+			g.kinds = []*kind{{name: "param", spelling: "T", global: "t0", elem: "int", mayBeEmpty: empty}}
+			found = found || pointer.MatchString(g.newKind())
+		}
+		if found == empty {
+			t.Errorf("for a T that is empty (%v), a pointer to it was declared: %v", empty, found)
 		}
 	}
 }

@@ -23,6 +23,7 @@ type operations struct {
 	statements []string
 	blocks     bool // using the zero value blocks for good, so nothing may make one
 	tooLarge   bool // for a channel
+	pointer    bool // E must have a size, since pointers to variables without one may be equal or not
 }
 
 var (
@@ -51,7 +52,7 @@ var (
 		parts: []string{"$K[$int&1]"}, partPlaces: []string{"$place:K[$int&1]"}, ints: []string{"len($K)"},
 		statements: []string{"$label for _, $new:E := range ($K) {\n$use\n$loop\n}"},
 	}
-	isPointer = operations{parts: []string{"(*$K)"}, partPlaces: []string{"(*$K)"}, statements: []string{"see($id, $K == $K)"}}
+	isPointer = operations{pointer: true, parts: []string{"(*$K)"}, partPlaces: []string{"(*$K)"}, statements: []string{"see($id, $K == $K)"}}
 	isChannel = operations{
 		blocks: true, parts: []string{"(<-$K)"},
 		statements: []string{
@@ -92,7 +93,7 @@ var (
 func (o operations) and(p operations) operations {
 	return operations{
 		slices.Concat(o.values, p.values), slices.Concat(o.parts, p.parts), slices.Concat(o.partPlaces, p.partPlaces),
-		slices.Concat(o.ints, p.ints), slices.Concat(o.statements, p.statements), o.blocks || p.blocks, o.tooLarge || p.tooLarge,
+		slices.Concat(o.ints, p.ints), slices.Concat(o.statements, p.statements), o.blocks || p.blocks, o.tooLarge || p.tooLarge, o.pointer || p.pointer,
 	}
 }
 
@@ -183,7 +184,7 @@ func (g *generator) newKind() string {
 	if latest := g.kinds[len(g.kinds)-1]; elem == nil && latest.elem != "" && !latest.incomplete && g.oneIn(2) {
 		elem = latest
 	}
-	for elem == nil || elem.blocks || elem.tooLarge {
+	for elem == nil || elem.blocks || elem.tooLarge || f.pointer && elem.mayBeEmpty {
 		elem = g.kind(g.anyKindName())
 	}
 	bound := kindNames{"E": elem.name}
@@ -200,7 +201,7 @@ func (g *generator) newKind() string {
 		return strings.ReplaceAll(newName.ReplaceAllLiteralString(template, name), "$type:E", elem.spelling)
 	}
 	k := &kind{
-		name: "k" + id, spelling: write(f.spelling), global: "v" + id, since: len(g.vars), elem: elem.name,
+		name: "k" + id, spelling: write(f.spelling), global: "v" + id, since: len(g.vars), elem: elem.name, mayBeEmpty: elem.mayBeEmpty,
 		leaves: f.makers, composed: slices.Concat(f.makers, f.values), operations: f.operations,
 	}
 	g.kinds = append(slices.Clip(g.kinds), k)
