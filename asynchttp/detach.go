@@ -70,6 +70,9 @@ func (x *exchange) startDetached(d *detachment) {
 	}
 	x.setReadDeadline(time.Time{})
 	core(x.conn).Trim()
+	if limit := x.server.MaxQueueBytes; limit > 0 {
+		x.conn.SetQueueLimit(limit)
+	}
 
 	x.phase, x.scope = detached, new(sched.Scope)
 	x.scope.OpenDetached(x.loop, x.loop.Current().Scope().Values(), (*detachedOwner)(x))

@@ -426,6 +426,28 @@ func TestQueueFromGoroutinesKeepsMessagesWhole(t *testing.T) {
 	})
 }
 
+func TestMaxQueueBytes(t *testing.T) {
+	long := strings.Repeat("x", 2000)
+	for limit, wantErr := range map[int]error{-1: nil, 0: nil, 1000: asyncnet.ErrFull, 3000: nil} {
+		t.Run(fmt.Sprint(limit), func(t *testing.T) {
+			eachTransport(t, func(t *testing.T, s *site) {
+				s.web.MaxQueueBytes = limit
+				c := s.start(detaching(t, func(await async.Await, x *asynchttp.Exchange) error {
+					is(t, "Queue's error", x.Queue([]byte(long)), wantErr)
+					_, err := x.Write(await, []byte(long)) // the limit is not for a call that can wait
+					return err
+				})).dial()
+				want := long
+				if wantErr == nil {
+					want += long
+				}
+				c.send(request("GET /")).expect(200, want)
+				c.expectReusable()
+			})
+		})
+	}
+}
+
 func TestStreamWhoseClientStopsReading(t *testing.T) {
 	eachTransport(t, func(t *testing.T, s *site) {
 		const kernelBound = 64 << 20

@@ -75,8 +75,8 @@ func (e *Exchange) Write(await async.Await, p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Queue is [Exchange.Write] from any goroutine, and never waits. If the client is too far
-// behind, it sends none of p and returns asyncnet.ErrFull, as asyncnet.Conn.Queue does.
+// Queue is [Exchange.Write] from any goroutine, and never waits. If more than the Server's
+// MaxQueueBytes would then be waiting, it sends none of p and returns asyncnet.ErrFull.
 func (e *Exchange) Queue(p []byte) error { return (*exchange)(e).queue(p, false) }
 
 func (x *exchange) isDetached() bool {

@@ -44,6 +44,9 @@ type Server struct {
 	// MaxHeaderBytes limits a request's line and headers together. Zero or less means
 	// http.DefaultMaxHeaderBytes.
 	MaxHeaderBytes int
+	// MaxQueueBytes limits the output that [Exchange.Queue] lets wait. Zero or less leaves the
+	// connection's own limit, which is 4 MiB by default.
+	MaxQueueBytes int
 
 	once     sync.Once
 	standard *http.Server
@@ -55,6 +58,8 @@ type connHandler = func(async.Await, *asyncnet.Conn) error
 // ServeConn serves requests on c until the connection should end, and leaves the closing
 // to its caller, as asyncnet.Serve expects. It owns c's deadlines. A client's fault is answered
 // with a status, and is no error. A handler's panic is an *async.PanicError.
+//
+// For HTTPS, give this method itself to asynctls.Handler, which says what a wrapper loses.
 //
 // When c's asyncnet.Server shuts down, an idle connection ends at once, and a request in flight is
 // finished. A response that has been flushed and has no length counts as a stream, and is canceled

@@ -135,7 +135,9 @@ func (h *Handshaker) Dial(await async.Await, network, address string, config *tl
 // Handler returns a handler for asyncnet.Serve that shakes hands as the server, and
 // then calls handle. A failed handshake is the handler's error.
 //
-// If handle is the ServeConn of an asynchttp.Server, HTTP/2 is never agreed, even if config lists "h2".
+// If handle is the ServeConn of an asynchttp.Server, and not a function that calls it, HTTP/2 is never
+// agreed, even if config lists "h2". If the result also goes to Serve with no wrapper, a compact
+// connection frees its tls.ConnectionState when it becomes a WebSocket.
 func (h *Handshaker) Handler(config *tls.Config, handle func(async.Await, *asyncnet.Conn) error) func(async.Await, *asyncnet.Conn) error {
 	return (&handler{shaker: h, config: config, handle: handle, isHTTP: isServeConn(handle)}).serve
 }

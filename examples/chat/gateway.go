@@ -51,11 +51,9 @@ func serve(await async.Await, until context.Context, ln *asyncnet.Listener, c co
 		defer g.relay.stop()
 	}
 
-	web := &asynchttp.Server{Handler: c.users.authenticate(g.routes())}
-	handle := func(await async.Await, conn *asyncnet.Conn) error {
-		conn.SetQueueLimit(maxBehind) // for event streams
-		return web.ServeConn(await, conn)
-	}
+	web := &asynchttp.Server{Handler: c.users.authenticate(g.routes()), MaxQueueBytes: maxBehind}
+	// With a wrapper around ServeConn or around the TLS handler, each WebSocket would keep its TLS state.
+	handle := web.ServeConn
 	if c.tls != nil {
 		handle = (&asynctls.Handshaker{Compact: c.compact}).Handler(c.tls, handle)
 	}
