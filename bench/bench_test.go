@@ -5,6 +5,7 @@ package main
 import (
 	"io"
 	"log"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -35,7 +36,10 @@ func newTestHarness(t *testing.T, args ...string) *harness {
 func TestQuickRun(t *testing.T) {
 	h := newTestHarness(t, "-quick", "-peers", "goroutines,gnet,gorilla,gws,nbio,C,no-compact")
 	h.workloads = without(h.workloads, "build") // it has no small size
-	plan := h.plan()
+	plan, err := h.plan()
+	if err != nil {
+		t.Fatal(err)
+	}
 	if err := h.build(t.Context(), plan); err != nil {
 		t.Fatal(err)
 	}
@@ -43,16 +47,7 @@ func TestQuickRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	named := slices.Clone(charted)
-	for _, row := range allRows() {
-		named = append(named, row.Figure)
-	}
-	for _, target := range targets {
-		if named = append(named, target.Figure); target.Base != (report.Figure{}) {
-			named = append(named, target.Base)
-		}
-	}
-	for _, f := range named {
+	for _, f := range namedFigures() {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == f.Workload }) {
 			t.Errorf("there is no workload for %v", f)
 		}
@@ -120,12 +115,40 @@ func TestMissingToolsAreLeftOut(t *testing.T) {
 	t.Setenv("PATH", dir)
 	var said strings.Builder
 	h.log = log.New(&said, "", 0)
-	if plan := h.plan(); len(plan) != 1 || !slices.Equal(plan[0].programs, []string{stackless, goroutines, plain}) {
-		t.Errorf("the plan is %v", plan)
+	if plan, err := h.plan(); len(plan) != 1 || !slices.Equal(plan[0].programs, []string{stackless, goroutines, plain}) {
+		t.Errorf("the plan is %v, %v", plan, err)
 	}
 	for _, tool := range []string{"cargo", "dotnet", "redis-benchmark"} {
 		if strings.Count(said.String(), tool) != 1 {
 			t.Errorf("want one line about %s, got:\n%s", tool, &said)
+		}
+	}
+	for args, want := range map[string]string{
+		"-update":          "a whole run: install cargo, cc, dotnet, redis-benchmark, valgrind",
+		"-workloads redis": "nothing to measure: install redis-benchmark",
+	} {
+		if _, err := newTestHarness(t, strings.Fields(args)...).plan(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", args, err, want)
+		}
+	}
+}
+
+func TestMissingFigureIsAFailure(t *testing.T) {
+	h := newTestHarness(t)
+	for want, measured := range map[string]figures{"no figure": {}, "+Inf for ns": {"ns": math.Inf(1)}, "no figure for ns": {"renamed": 1}} {
+		w := workload{name: "yield", run: func(trial) (figures, error) { return measured, nil }}
+		if _, err := h.try(t.Context(), w, stackless); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestEveryTargetHasEnoughRoundsForAVerdict(t *testing.T) {
+	for _, target := range targets {
+		for _, w := range workloads {
+			if w.name == target.Workload && !target.OneRound && w.maxRounds > 0 && w.maxRounds < fewRounds {
+				t.Errorf("%q has no interval after %d rounds", target.Label, w.maxRounds)
+			}
 		}
 	}
 }

@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stackless-go/stackless/bench/internal/proc"
@@ -38,7 +41,7 @@ func newHarness(o options, progress io.Writer) (*harness, error) {
 	if len(cores) == 1 {
 		h.log.Print("There is one core, so clients share it with servers and nothing can scale.")
 	}
-	return h, os.MkdirAll(o.out, 0o777)
+	return h, errors.Join(proc.RaiseFileLimit(), os.MkdirAll(o.out, 0o777))
 }
 
 func (h *harness) serverCore() []int { return h.cores[:1] }
@@ -54,7 +57,7 @@ func (h *harness) scaled(n int) int {
 }
 
 // plan returns the chosen workloads, each with the chosen programs that can be built here.
-func (h *harness) plan() []workload {
+func (h *harness) plan() ([]workload, error) {
 	missing := map[string]bool{}
 	available := func(tool string) bool {
 		if tool != "" && !missing[tool] && !installed(tool) {
@@ -73,7 +76,14 @@ func (h *harness) plan() []workload {
 		})
 		plan = append(plan, w)
 	}
-	return plan
+	tools := strings.Join(slices.Sorted(maps.Keys(missing)), ", ")
+	switch {
+	case len(plan) == 0 || missing["go"]:
+		return nil, fmt.Errorf("there is nothing to measure: install %s", tools)
+	case h.update && len(missing) > 0:
+		return nil, fmt.Errorf("-update needs a whole run: install %s", tools)
+	}
+	return plan, nil
 }
 
 func (h *harness) build(ctx context.Context, plan []workload) error {
@@ -111,7 +121,7 @@ func (h *harness) measure(ctx context.Context, plan []workload) (results report.
 				}
 				measured, err := h.try(ctx, w, program)
 				if ctx.Err() != nil {
-					return results, ctx.Err()
+					return results, errors.Join(failures, ctx.Err())
 				} else if err != nil {
 					h.log.Printf("%s failed on %s", w.name, program)
 					failures = errors.Join(failures, fmt.Errorf("%s on %s: %w", w.name, program, err))
@@ -136,5 +146,28 @@ func (h *harness) try(ctx context.Context, w workload, program string) (figures,
 	if h.profile {
 		t.profile = filepath.Join(h.out, program+"-"+w.name+".pprof")
 	}
-	return w.run(t)
+	measured, err := w.run(t)
+	if err != nil {
+		return nil, err
+	}
+	return measured, measured.check(w.name, program)
+}
+
+// check fails if a table or a target would silently lack a figure, or show one that is no number.
+// A peer need not have every figure of ours.
+func (measured figures) check(workload, program string) error {
+	if len(measured) == 0 {
+		return errors.New("it gave no figure")
+	}
+	for metric, value := range measured {
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return fmt.Errorf("it gave %v for %s", value, metric)
+		}
+	}
+	for _, f := range namedFigures() {
+		if _, ok := measured[f.Metric]; !ok && f.Workload == workload && program == stackless {
+			return fmt.Errorf("it gave no figure for %s", f.Metric)
+		}
+	}
+	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/stackless-go/stackless/bench/internal/report"
 )
@@ -49,18 +51,25 @@ func (c command) with(args ...string) command { return command{slices.Concat(c.a
 
 func (c command) in(env ...string) command { return command{c.args, slices.Concat(c.env, env)} }
 
+// patience is how long a program may take to end after a signal, before it is killed.
+const patience = 5 * time.Second
+
 func (c command) prepare(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.args[0], c.args[1:]...)
 	cmd.Env, cmd.Stderr = slices.Concat(os.Environ(), defaultSettings, c.env), new(bytes.Buffer)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a server would outlive a harness that is killed
 	return cmd
 }
 
 // defaultSettings keeps the caller's tuning from the programs. GOGC=400 alone adds a tenth to resident memory.
 var defaultSettings = []string{"GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=", "GODEBUG=", "STACKLESS_POLLER="}
 
-// output runs c on any core and returns its standard output.
+// output runs c on any core and returns its standard output. Cancellation also interrupts
+// the processes that c has started, such as compilers.
 func (c command) output(ctx context.Context) (string, error) {
 	cmd := c.prepare(ctx)
+	cmd.SysProcAttr.Setpgid, cmd.WaitDelay = true, patience
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w\n%s%s", cmd, err, out, cmd.Stderr)

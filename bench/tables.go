@@ -95,6 +95,20 @@ func allRows() (rows []report.Row) {
 	return rows
 }
 
+// namedFigures returns those that a table, the chart or a target uses.
+func namedFigures() []report.Figure {
+	named := slices.Clone(charted)
+	for _, row := range allRows() {
+		named = append(named, row.Figure)
+	}
+	for _, target := range targets {
+		if named = append(named, target.Figure); target.Base != (report.Figure{}) {
+			named = append(named, target.Base)
+		}
+	}
+	return named
+}
+
 func sections(results report.Results, setup string) []report.Section {
 	all := []report.Section{{Name: "setup", Text: setup}}
 	for _, table := range tables {

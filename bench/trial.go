@@ -78,7 +78,7 @@ func (t trial) against(cores []int, c command, drive func(server) (figures, erro
 	defer stop()
 	cmd := c.prepare(ctx)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 5 * time.Second
+	cmd.WaitDelay = patience
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err

@@ -37,9 +37,9 @@ var workloads = slices.Concat([]workload{
 	{name: "park", programs: taskPrograms, unpaired: []string{plain}, run: many("park", 1e6)},
 }, timedWorkloads(), []workload{
 	{name: "allocs", programs: onlyOurs, maxRounds: 1, run: many("allocs", 1000)},
-	{name: "park10m", programs: onlyOurs, maxRounds: 3, run: many("park", 1e7)},
+	{name: "park10m", programs: onlyOurs, maxRounds: fewRounds, run: many("park", 1e7)},
 	{name: "arm", programs: goPrograms, run: many("arm", 1e6)},
-	{name: "arm10m", programs: onlyOurs, maxRounds: 3, run: many("arm", 1e7)},
+	{name: "arm10m", programs: onlyOurs, maxRounds: fewRounds, run: many("arm", 1e7)},
 	{name: "echo", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 100)},
 	{name: "echo1000", programs: echoPrograms, tools: loadTool, run: served("echo", "echo", 1000)},
 	{name: "echo-batch", programs: echoPrograms, tools: loadTool, run: served("echo", "echo-batch", 100)},

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package proc reads what a process has used, and chooses where one runs.
+// Package proc reads what a process has used, and chooses where one runs and with what limits.
 package proc
 
 import (
@@ -33,6 +33,17 @@ func CPU(pid int) (time.Duration, error) {
 		return 0, fmt.Errorf("reading the CPU time of process %d: %w", pid, err)
 	}
 	return time.Duration(now.Nano()), nil
+}
+
+// RaiseFileLimit lets this process, and those that it starts, open as many files as the hard limit allows.
+// The Go runtime does that only for itself, and gives children the soft limit, which is often 1,024.
+func RaiseFileLimit() error {
+	var files unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &files); err != nil {
+		return os.NewSyscallError("getrlimit", err)
+	}
+	files.Cur = files.Max
+	return os.NewSyscallError("setrlimit", unix.Setrlimit(unix.RLIMIT_NOFILE, &files))
 }
 
 // Cores returns the cores that this process may use.

@@ -87,7 +87,7 @@ func TestVerdicts(t *testing.T) {
 | Target | Measured         | Must reach       | Goal              |
 | ------ | ---------------- | ---------------- | ----------------- |
 | ratio  | 0.25, 0.2–0.3    | ≤ 0.3: met       | ≤ 0.26: undecided |
-| best   | 2                | ≤ 1: missed      |                   |
+| best   | 2 of fast        | ≤ 1: missed      |                   |
 | base   | 0.01, 0.009–0.02 |                  | ≤ 1: met          |
 | least  | 1,000            | ≥ 900: met       | ≥ 1,100: missed   |
 | once   | 500              | ≤ 900: undecided |                   |

@@ -19,22 +19,22 @@ type Target struct {
 	OneRound bool
 }
 
-// samples returns what the bounds apply to, or nil if that was not measured.
-func (r Results) samples(t Target) Samples {
+// samples returns what the bounds apply to, or nil if that was not measured, and the baseline's program.
+func (r Results) samples(t Target) (_ Samples, against string) {
 	ours := r[t.Figure][cmp.Or(t.Program, Ours)]
 	if ours == nil || t.Against == nil {
-		return ours
+		return ours, ""
 	}
 	var baseline Samples
 	for _, program := range t.Against {
 		if s := r[cmp.Or(t.Base, t.Figure)][program]; s != nil && (baseline == nil || s.Median() < baseline.Median()) {
-			baseline = s
+			baseline, against = s, program
 		}
 	}
 	if baseline == nil {
-		return nil
+		return nil, ""
 	}
-	return ours.Over(baseline)
+	return ours.Over(baseline), against
 }
 
 // judge calls a bound met or missed only if the whole interval says so.
@@ -73,9 +73,13 @@ func (r Results) Verdicts(targets []Target) string {
 		if r[t.Figure] == nil {
 			continue
 		}
-		samples, shown := r.samples(t), "not measured"
+		samples, against := r.samples(t)
+		shown := "not measured"
 		if samples != nil {
 			shown = samples.Estimate().format(number)
+		}
+		if samples != nil && len(t.Against) > 1 { // the better form may not have run
+			shown += " of " + against
 		}
 		lines = append(lines, []string{t.Label, shown, t.judge(samples, t.Must), t.judge(samples, t.Goal)})
 	}

@@ -7,7 +7,6 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static int must(int result, const char *call) {
@@ -33,11 +32,6 @@ static void echo(int fd, unsigned events) {
 }
 
 int main(void) {
-	struct rlimit files;
-	must(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
-	files.rlim_cur = files.rlim_max;
-	must(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
-
 	struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 	socklen_t size = sizeof address;
 	int listener = must(socket(AF_INET, SOCK_STREAM, 0), "socket"), on = 1;

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Load drives a server on 127.0.0.1 from one thread, checks every byte of its
-// replies, and prints figures as package peer describes.
+// Load drives a server on 127.0.0.1 from one thread, checks every byte of the messages
+// and bodies that it gets, and prints figures as package peer describes.
 package main
 
 import (
