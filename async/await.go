@@ -65,7 +65,7 @@ func Run(main func(Await) error, opts ...Option) error {
 
 // Yield lets the other ready tasks, the timers and I/O have a turn. It always
 // suspends once, and ignores cancellation.
-func Yield(await Await) { sched.Yield(rt.Token(await)) }
+func Yield(await Await) { rt.Suspend(rt.Token(await)) }
 
 // Sleep waits for at least d. If d is not positive, it yields.
 //

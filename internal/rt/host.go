@@ -162,11 +162,11 @@ func (e *Engine) DeliverErr(err error) {
 // This and the functions below are shaped to be inlined. They need not set link,
 // which the driver points at the task's top whenever it runs a frame.
 func Suspend(t Token) {
-	if t.engine.stack != nil {
-		pause(t)
-		return
+	if t != (Token{}) && t.engine.stack == nil {
+		t.engine.signal = parked
+	} else {
+		pause(t) // which reports a zero token
 	}
-	t.engine.signal = parked
 }
 
 // SuspendErr is [Suspend], and returns what the host gave to [Engine.DeliverErr].

@@ -87,7 +87,7 @@ func (s *stack) MoveNext(e *Engine) {
 func (*stack) Site() Site { return Site{} }
 
 func pause(t Token) {
-	s := t.engine.stack
+	s := t.Engine().stack
 	for s.yield(struct{}{}); s.report != nil; s.yield(struct{}{}) {
 		*s.report = (*s.report)[:runtime.Callers(2, *s.report)]
 	}

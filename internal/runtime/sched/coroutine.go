@@ -37,6 +37,8 @@ func (c *Coroutine) Resume(answer bool) {
 	c.answer = answer
 	if e.Reenter(&t.frames, &c.answer).MoveNext(e); !e.Parked() && e.Advance() {
 		c.endTask(t)
+	} else {
+		c.suspended(t)
 	}
 	if c.doing = scheduling; t.state != paused {
 		c.runUntilPaused()

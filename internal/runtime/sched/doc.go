@@ -12,7 +12,8 @@
 //
 // A turn runs ready tasks and callbacks in FIFO order, then due timers, then the
 // work given to [Loop.AtTurnEnd], then the poller, in which the loop sleeps if it
-// has nothing to do. A task that yields goes on in the next turn.
+// has nothing to do. A task that calls [rt.Suspend] without a waiter has yielded,
+// and goes on in the next turn.
 //
 // # Files
 //

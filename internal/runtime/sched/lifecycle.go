@@ -55,7 +55,7 @@ func (l *Loop) driveToEnd() {
 
 func (l *Loop) runToEnd() {
 	for l.resumeIO(); ; {
-		switch l.turn(); {
+		switch l.turns(true); {
 		case l.ready.len() > 0:
 			l.poll()
 		case l.alive():

@@ -59,19 +59,22 @@ func Checkpoint(tok rt.Token) error {
 	if l.budget >= 0 {
 		return l.Current().scope.Err()
 	}
-	l.requeue(preempted)
+	l.requeue(l.Current(), preempted)
 	return rt.SuspendErr(tok)
 }
 
-// Yield suspends the running task until the next turn.
-func Yield(tok rt.Token) {
-	Of(tok).requeue(yielded)
-	rt.Suspend(tok)
+// suspended follows each run that did not end t. A task that suspends without
+// having said what it waits for has yielded, which lets async.Yield be inlined.
+func (l *Loop) suspended(t *Task) {
+	if t.state == running {
+		l.requeue(t, yielded)
+	}
 }
 
-func (l *Loop) requeue(s state) {
+// requeue queues t, which has just run, for the next turn.
+func (l *Loop) requeue(t *Task, s state) {
 	l.ready.limit = min(l.ready.limit, len(l.ready.slots))
-	l.enqueue(l.Current(), s)
+	l.enqueue(t, s)
 }
 
 // Park suspends the running task until it is woken, and then returns nil, or

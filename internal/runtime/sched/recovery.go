@@ -57,6 +57,7 @@ func (l *Loop) guarded(body func(*Loop)) (returned bool) {
 		if l.engine.Continue() {
 			l.endTask(l.Current())
 		} else {
+			l.suspended(l.Current())
 			l.observe(Suspended, l.Current())
 		}
 	}

@@ -215,7 +215,7 @@ func TestParkProtocol(t *testing.T) {
 					case 'c':
 						l.Root().Cancel(context.Canceled, nil)
 					default:
-						Yield(tok)
+						rt.Suspend(tok)
 					}
 				}
 				return nil

@@ -88,7 +88,7 @@ func Sleep(tok rt.Token, d time.Duration) error {
 		l.budget--
 		return Checkpoint(tok)
 	case d <= 0:
-		l.requeue(preempted)
+		l.requeue(t, preempted)
 	default:
 		now := l.Clock()
 		t.state, t.sleptAt = sleeping, uint16(now>>sleepUnitBits)

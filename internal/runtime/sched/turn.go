@@ -1,7 +1,10 @@
 package sched
 
 // turn runs what is ready, then timers, then end-of-turn work.
-func (l *Loop) turn() {
+func (l *Loop) turn() { l.turns(false) }
+
+// turns is turn. With repeat set, it goes straight on to further turns while only tasks have work.
+func (l *Loop) turns(repeat bool) {
 	if l.inbox.pending.Load() {
 		l.receive()
 	}
@@ -10,31 +13,43 @@ func (l *Loop) turn() {
 	}
 	if l.sim != nil {
 		l.runShuffled()
+		repeat = false
 	}
 	if observers.Load() != nil {
 		l.runObserved()
 	}
-	for q, e := &l.ready, &l.engine; q.due(); {
-		t := q.pop()
-		switch t.state { // the common cases of dispatch, spelled out to save three calls
-		case yielded:
-		case woken:
-			if !(*t.waiter()).Finish(l, nil) {
-				t.parkAgain()
+	for q, e := &l.ready, &l.engine; ; l.turnSize = q.beginTurn() {
+		for q.due() {
+			t := q.pop()
+			switch t.state { // the common cases of dispatch, spelled out to save three calls
+			case yielded:
+			case woken:
+				if !(*t.waiter()).Finish(l, nil) {
+					t.parkAgain()
+					continue
+				}
+				*t.waiter() = nil
+			default:
+				if l.dispatch(t); q.head >= burstCompaction {
+					q.compact()
+				}
 				continue
 			}
-			*t.waiter() = nil
-		default:
-			if l.dispatch(t); q.head >= burstCompaction {
-				q.compact()
+			l.beginRun(t)
+			if e.Enter(&t.frames).MoveNext(e); !e.Parked() {
+				if e.Advance() { // with &&, gc would test the outcome twice
+					l.endTask(t)
+					continue
+				}
 			}
-			continue
+			l.doing = scheduling
+			l.suspended(t)
 		}
-		l.beginRun(t)
-		if e.Enter(&t.frames).MoveNext(e); !e.Parked() && e.Advance() {
-			l.endTask(t)
+		// The test covers each step that lies between two turns.
+		if !repeat || l.io != nil || l.wheel.Len() > 0 || len(l.turnEnd) > 0 || q.head >= minCompaction ||
+			q.len() == 0 || l.inbox.pending.Load() || observers.Load() != nil {
+			break
 		}
-		l.doing = scheduling
 	}
 	if l.ready.endTurn(); l.wheel.Len() > 0 {
 		l.fireTimers()
@@ -58,6 +73,7 @@ func (l *Loop) dispatch(t *Task) {
 		if l.beginRun(t); l.engine.Start(&t.frames, main) {
 			l.endTask(t)
 		} else {
+			l.suspended(t)
 			l.observe(Suspended, t)
 		}
 		l.doing = scheduling
@@ -91,6 +107,7 @@ func (l *Loop) resume(t *Task) {
 	if l.beginRun(t); l.engine.Resume(&t.frames) {
 		l.endTask(t)
 	} else {
+		l.suspended(t)
 		l.observe(Suspended, t)
 	}
 	l.doing = scheduling
