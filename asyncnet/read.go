@@ -22,7 +22,8 @@ func (c *Conn) Read(await async.Await, p []byte) (int, error) { return c.core().
 // Peek waits until n bytes have arrived, and returns them without taking them: see
 // [Conn.Discard]. The slice is lent until the next read. With an error, such as
 // io.EOF, it holds the bytes that there are. Memory is used only as bytes arrive,
-// and n above 64 MiB is refused with [ErrTooLong].
+// and n above 64 MiB is refused with [ErrTooLong]. A peer that does send them makes the
+// connection hold all n, so bound a length that comes from the peer.
 //
 // Cancellation: the bytes that have arrived stay for the next read.
 func (c *Conn) Peek(await async.Await, n int) ([]byte, error) { return c.core().Peek(await, n) }
