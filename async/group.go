@@ -151,13 +151,16 @@ type groupOwner Group
 
 func (o *groupOwner) TaskEnded(err error, _ bool) {
 	g := (*Group)(o)
-	g.record(err)
+	if err != nil {
+		g.record(err)
+	}
 	g.childEnded()
 }
 
 func (g *Group) childEnded() {
-	g.children--
-	g.wakeStarters()
+	if g.children--; g.starters.head != nil {
+		g.wakeStarters()
+	}
 	if t := g.joiner; t != nil && g.children == 0 {
 		g.joiner, g.finished = nil, true
 		g.loop.Wake(t)
