@@ -148,8 +148,9 @@ func TestDeferRecoverKeepsItsPlaceOnAStack(t *testing.T) {
 		t.Fatalf("stacks = %+v, want one for onStack", stacks)
 	}
 	m := tooltest.NewModule(t, map[string]string{"main.go": recoversInOrder})
-	for _, command := range []string{"go", "stackless"} {
-		output, err := m.Command(command, "run", ".").CombinedOutput()
+	// With inlining, gc itself gets the first one wrong: see recoverNatively.
+	for command, flags := range map[string]string{"go": "-gcflags=-l", "stackless": "-gcflags="} {
+		output, err := m.Command(command, "run", flags, ".").CombinedOutput()
 		if want := "true\nfalse\ntrue\nfalse\n"; err != nil || string(output) != want {
 			t.Errorf("%s: got %q, %v; want %q", command, output, err, want)
 		}
