@@ -239,7 +239,6 @@ package lower
 //					_f = _rt.New[_frame_sum](_e)
 //				}
 //				_f.state = 1
-//				_f._i = _r0
 //				_f._pending = _pending
 //				_f._t2 = _t2
 //				_e.Push(&_f.Link)
@@ -276,7 +275,6 @@ package lower
 //					_t1 = _got.r0
 //					goto _state0
 //				default:
-//					_r0 = _f._i
 //					_pending = _f._pending
 //					_t2 = _f._t2
 //					_f._t2 = nil

@@ -160,7 +160,9 @@ func (f *flow) findDeferredReads() {
 		}
 	}
 	walk(f.top)
-	insert(f.resultPlaces(f.results...)...)
+	if f.defers.awaits { // otherwise only a panic or Goexit reaches the last state, and nothing is returned
+		insert(f.resultPlaces(f.results...)...)
+	}
 	f.atEnd[len(f.states)-1].Copy(&reads)
 }
 

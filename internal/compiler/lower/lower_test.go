@@ -108,6 +108,15 @@ func TestFramesHoldOnlyWhatIsLive(t *testing.T) {
 	}
 }
 
+func TestResultsHaveRoomOnlyIfADeferredCallAwaits(t *testing.T) {
+	for deferred, size := range map[string]int64{"println()": 24, "async.Yield(await)": 40} {
+		f := find(t, mustLower(t, config(t, header+"func f(await async.Await) error { defer "+deferred+"; return async.Sleep(await, 1) }")), "f")
+		if f.FrameSize != size {
+			t.Errorf("with defer %s the frame has %d bytes, want %d:\n%s", deferred, f.FrameSize, size, f.Code)
+		}
+	}
+}
+
 func TestStatesKnowWhatComesNext(t *testing.T) {
 	f := find(t, mustLower(t, config(t, header+`
 func f(await async.Await, n int) {
