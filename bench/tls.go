@@ -11,7 +11,7 @@ var (
 
 	tlsWorkloads = []workload{
 		footprint("tls", tlsPrograms, idleTLS),
-		{name: "tlsbusy", programs: tlsPrograms, tools: loadTool, run: servedTLS("busy-tls", 100)},
+		{name: "tlsbusy", programs: tlsPrograms, tools: loadTool, run: busyTLS},
 	}
 	tlsRows = []report.Row{
 		row("tls", "bytes", "tls, bytes an idle connection"),
@@ -36,6 +36,14 @@ func idleTLS(t trial) (figures, error) {
 		return servedTLS("idle-tls", 10_000)(t)
 	}
 	return servedTLS("idle-tls", 3000)(t)
+}
+
+// busyTLS gives goroutines the larger buffer that suits bulk traffic.
+func busyTLS(t trial) (figures, error) {
+	if t.program == goroutines {
+		return served("bulk-tls", "busy-tls", 100)(t)
+	}
+	return servedTLS("busy-tls", 100)(t)
 }
 
 func servedTLS(load string, conns int) func(trial) (figures, error) {

@@ -20,10 +20,10 @@ func serve(ln net.Listener, handle func(net.Conn)) {
 }
 
 // echo returns a handler that computes for the given number of hashes before each reply.
-func echo(hashes int) func(net.Conn) {
+func echo(hashes, bufferSize int) func(net.Conn) {
 	return func(c net.Conn) {
 		defer c.Close()
-		buf := make([]byte, 4096)
+		buf := make([]byte, bufferSize)
 		for {
 			n, err := c.Read(buf)
 			if err != nil {
@@ -37,6 +37,11 @@ func echo(hashes int) func(net.Conn) {
 	}
 }
 
-func echoTLS(peer.Params) {
-	serve(tls.NewListener(listen(), peer.TLS()), echo(0))
+const (
+	smallBuffer  = 4 << 10
+	recordBuffer = 16 << 10 // the most that a Read of crypto/tls returns
+)
+
+func echoTLS(bufferSize int) func(peer.Params) {
+	return func(peer.Params) { serve(tls.NewListener(listen(), peer.TLS()), echo(0, bufferSize)) }
 }

@@ -19,8 +19,9 @@ func main() {
 		"timers":    func(p peer.Params) { peer.Measure(p, func(n int) { timers(p.Size, n) }) },
 		"generator": func(p peer.Params) { peer.Measure(p, generator) },
 		"uneven":    func(p peer.Params) { peer.Uneven(p, runAll) },
-		"echo":      func(p peer.Params) { serve(listen(), echo(p.Size)) },
-		"echo-tls":  echoTLS,
+		"echo":      func(p peer.Params) { serve(listen(), echo(p.Size, smallBuffer)) },
+		"echo-tls":  echoTLS(smallBuffer),
+		"bulk-tls":  echoTLS(recordBuffer),
 		"http":      serveHTTP,
 		"redis":     redis,
 	})
