@@ -49,6 +49,9 @@ func (e *Engine) Resuming() bool {
 	return !deferred
 }
 
+// EndEntry is Resuming for code that need not ask, since it is always or never resumed.
+func (e *Engine) EndEntry() { e.entry = entry{} }
+
 // Frame returns the frame that is being resumed.
 func (e *Engine) Frame() unsafe.Pointer { return unsafe.Pointer(e.task.top) }
 

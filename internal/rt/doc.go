@@ -37,6 +37,10 @@
 //     that the slot points to n, and "?n" that it has only the layout of n's type. The
 //     frame's field "state" has the state, if there are several.
 //
+// If nothing after a function's awaits can call or panic, MoveNext runs that code itself, and the
+// function is never resumed. Both then call [Engine.EndEntry] in place of rule 1. The function
+// may leave even that out if it can never be a deferred call.
+//
 // A generator's literal that awaits only its own yield has a simpler contract, in step.go.
 //
 // # Leaves

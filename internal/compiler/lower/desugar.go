@@ -12,7 +12,7 @@ import (
 // expression is evaluated once, on the way into the statement:
 //
 //	for ; more(await); { … }      =>   for { if !more(await) { break }; … }
-//	for i, v := range s { … }     =>   _s := s; for _i := 0; _i < len(_s); _i++ { i, v := _i, _s[_i]; … }
+//	for i, v := range f() { … }   =>   _s := f(); for _i := 0; _i < len(_s); _i++ { i, v := _i, _s[_i]; … }
 //	if x := f(await); x { … }     =>   x := f(await); if x { … }
 //	switch t { case f(await): … } =>   _t := t; _c := 0; if _t == f(await) { _c = 1 }; switch _c { case 1: … }
 //

@@ -18,15 +18,23 @@ import (
 //	async.Yield(await)
 //	if _e.Suspending() { if _f == nil { _f = rt.New[_frame](_e) }; _f.n = n; _e.Push(&_f.Link); return }
 //	_state0:
+//
+// A [stepper] and a function with a [tail] are resumed in simpler ways, and a [peeler] moves the labels out of loops.
 func emit(fn live) (out emitted, err error) {
 	asStepper := fn.asStepper()
 	if asStepper != nil {
 		fn.saved = asStepper.withoutYield(fn.saved)
 	}
 	e := emitter{live: fn, stepper: asStepper, saveLabels: map[savesKey]string{}}
+	if asStepper == nil {
+		e.tail = fn.findTail()
+	}
+	if e.callsAgain() && !fn.Unoptimized {
+		e.peeler = newPeeler(&fn)
+	}
 	if len(fn.states) > 0 {
-		e.frame = newFrame(&fn, asStepper != nil)
-		if out.added, err = e.frame.declare(); err != nil {
+		e.frame = newFrame(&fn, e.callsAgain())
+		if out.added, err = e.declareFrame(); err != nil {
 			return out, err
 		}
 	}
@@ -56,11 +64,16 @@ type emitter struct {
 	live
 	frame   *frame   // nil if there is no state
 	stepper *stepper // nil unless it is one
+	tail    *tail    // nil unless it has one
+	peeler  *peeler  // nil if loops stay as they are
 
 	// In a long function, the states that save alike share that code.
 	sharedSaves []ast.Stmt
 	saveLabels  map[savesKey]string
 }
+
+// callsAgain reports whether MoveNext resumes the function by calling it.
+func (e *emitter) callsAgain() bool { return len(e.states) > 0 && e.stepper == nil && e.tail == nil }
 
 // The variables that emit declares.
 
@@ -82,7 +95,7 @@ func (e *emitter) prologue() []ast.Stmt {
 	engine := e.engine()
 	engine.NamePos = e.typ.Pos()
 	out := []ast.Stmt{gotext.AssignOp(engine, token.DEFINE, gotext.CallMethod(e.CallRuntime("Token", e.Mention(e.token())), accessor))}
-	resumesLiteral := e.frame != nil && e.object == nil && e.stepper == nil
+	resumesLiteral := e.object == nil && e.callsAgain()
 	if e.frame != nil {
 		out = append(out, gotext.Var(e.framePointer(), gotext.Star(e.frame.typ())))
 	}
@@ -102,26 +115,31 @@ func (e *emitter) prologue() []ast.Stmt {
 	if e.stepper != nil {
 		return append(out, e.onStep()...)
 	}
-	if out = append(out, e.onSpecialEntry()); resumesLiteral {
+	if out = append(out, e.onSpecialEntry()...); resumesLiteral {
 		out = append(out, gotext.Assign(e.ownFunc(), e.askEngine("Callee")))
 	}
 	return out
 }
 
 // onSpecialEntry returns the code for a resumption, and for being a deferred call.
-func (e *emitter) onSpecialEntry() ast.Stmt {
+func (e *emitter) onSpecialEntry() []ast.Stmt {
 	var body []ast.Stmt
-	if e.offer != nil {
+	resume := gotext.Do(e.askEngine("EndEntry"))
+	switch {
+	case e.offer != nil:
 		body = append(body, gotext.Assign(e.Mention(e.offer), e.askEngine("Offered")))
+	case e.tail != nil && e.suspension.trusted[e.object] && !e.suspension.deferred[e.object]:
+		return nil
+	case e.tail != nil: // one store costs less than a test
+		return []ast.Stmt{resume}
 	}
-	resume := gotext.Do(e.askEngine("Resuming"))
-	if e.frame != nil {
+	if e.callsAgain() {
 		find := gotext.Assign(e.framePointer(), gotext.Call(gotext.Paren(gotext.Star(e.frame.typ())), e.askEngine("Frame")))
 		resume = gotext.If(e.askEngine("Resuming"), append([]ast.Stmt{find}, e.dispatch(e.top)...)...)
 	}
 	test := gotext.If(e.askEngine("Entered"), append(body, resume)...)
 	test.If = e.typ.Pos() // and not the line of a deferred call, whose code comes before
-	return test
+	return []ast.Stmt{test}
 }
 
 // declareVariables declares a region's hoisted variables, but for those that live elsewhere.
@@ -224,7 +242,9 @@ func (e *emitter) region(r *region) (out []ast.Stmt) {
 		switch st, inner := e.stateOf[s], e.regions[s]; {
 		case st != nil:
 			stretch = append(stretch, e.await(st)...)
-			flush(e.suspendAt(st), gotext.Label(st.label))
+			if flush(e.suspendAt(st)); e.tail == nil {
+				flush(gotext.Label(st.label))
+			}
 		case inner != nil:
 			flush(e.innerRegion(inner)...)
 		case labeled:
@@ -236,7 +256,9 @@ func (e *emitter) region(r *region) (out []ast.Stmt) {
 	if r == e.top && e.defers.managed { // it ends in the one return
 		stretch = slices.Insert(stretch, max(0, len(stretch)-1), e.tellRunner("Return"))
 	}
-	flush()
+	if flush(); e.peeler != nil {
+		return e.peeler.peelLoops(out)
+	}
 	return out
 }
 

@@ -40,10 +40,9 @@ package lower
 //		mu.Lock()
 //		defer mu.Unlock()
 //		n := 0
-//		_over := keys
 //		_i := 0
-//		for ; _i < len(_over); _i++ {
-//			key := _over[_i]
+//		for ; _i < len(keys); _i++ {
+//			key := keys[_i]
 //			{
 //				add(&n, weight(key)*fetch(await, key))
 //			}
@@ -60,10 +59,9 @@ package lower
 //		mu.Lock()
 //		defer mu.Unlock()
 //		n := 0
-//		_over := keys
 //		_i := 0
-//		for ; _i < len(_over); _i++ {
-//			key := _over[_i]
+//		for ; _i < len(keys); _i++ {
+//			key := keys[_i]
 //			{
 //				_t := weight(key)
 //				_t1 := fetch(await, key)
@@ -88,10 +86,9 @@ package lower
 //		_t2 := mu
 //		_pending |= 1
 //		n := 0
-//		_over := keys
 //		_i := 0
-//		for ; _i < len(_over); _i++ {
-//			key := _over[_i]
+//		for ; _i < len(keys); _i++ {
+//			key := keys[_i]
 //			{
 //				_t := weight(key)
 //				_t1 := fetch(await, key)
@@ -116,13 +113,12 @@ package lower
 //		_t2 := mu
 //		_pending |= 1
 //		n := 0
-//		_over := keys
 //		_i := 0
 //	_loop:
-//		if !(_i < len(_over)) {
+//		if !(_i < len(keys)) {
 //			goto _done
 //		}
-//		key := _over[_i]
+//		key := keys[_i]
 //		_t := weight(key)
 //		_t1 := fetch(await, key)
 //		add(&n, _t*_t1)
@@ -141,7 +137,6 @@ package lower
 // so n moves to the heap. The variable key is not needed across a label, and stays.
 //
 //	func sum(await async.Await, mu *sync.Mutex, keys []string) (_r0 int) {
-//		var _over []string
 //		var _i int
 //		var _t int
 //		var _t1 int
@@ -158,13 +153,12 @@ package lower
 //		_pending |= 1
 //		n = _rt.Fresh(n)
 //		(*n) = 0
-//		_over = keys
 //		_i = 0
 //	_loop:
-//		if !(_i < len(_over)) {
+//		if !(_i < len(keys)) {
 //			goto _done
 //		}
-//		key := _over[_i]
+//		key := keys[_i]
 //		_t = weight(key)
 //		_t1 = fetch(await, key)
 //		add(&(*n), _t*_t1)
@@ -181,7 +175,6 @@ package lower
 // The await saves what will be read after it, by the loop or by the deferred call.
 //
 //	func sum(await async.Await, mu *sync.Mutex, keys []string) (_r0 int) {
-//		var _over []string
 //		var _i int
 //		var _t int
 //		var _t1 int
@@ -198,15 +191,14 @@ package lower
 //		_pending |= 1
 //		n = _rt.Fresh(n)
 //		(*n) = 0
-//		_over = keys
 //		_i = 0
 //	_loop:
-//		if !(_i < len(_over)) {
+//		if !(_i < len(keys)) {
 //			goto _done
 //		}
-//		key := _over[_i]
+//		key := keys[_i]
 //		_t = weight(key)
-//		_t1 = fetch(await, key) /* saves _over _i _t _pending _t2 n */
+//		_t1 = fetch(await, key) /* saves keys _i _t _pending _t2 n */
 //		add(&(*n), _t*_t1)
 //		_i++
 //		goto _loop
@@ -220,12 +212,12 @@ package lower
 //
 // The function saves those variables in a frame if the await suspends. The frame's
 // MoveNext calls it again, and it then restores them and jumps to the await's label.
+// That label is in a copy of the rest of the iteration, so that the loop has one entry.
 // State 1 is for a deferred call that is interrupted.
 //
 //	func sum(await async.Await, mu *sync.Mutex, keys []string) (_r0 int) {
 //		_e := _rt.Token(await).Checked()
 //		var _f *_frame_sum
-//		var _over []string
 //		var _i int
 //		var _t int
 //		var _t1 int
@@ -259,8 +251,8 @@ package lower
 //				_f = (*_frame_sum)(_e.Frame())
 //				switch _f.state {
 //				case 0:
-//					_over = _f._over
-//					_f._over = nil
+//					keys = _f.keys
+//					_f.keys = nil
 //					_i = _f._i
 //					_t = _f._t
 //					_pending = _f._pending
@@ -288,14 +280,23 @@ package lower
 //		_pending |= 1
 //		n = _rt.Fresh(n)
 //		(*n) = 0
-//		_over = keys
 //		_i = 0
+//		goto _enter
+//	_state0:
+//		add(&(*n), _t*_t1)
+//		_i++
+//	_enter:
+//		if !(_i < len(keys)) {
+//			goto _done
+//		}
+//		goto _body
 //	_loop:
+//		if !(_i < len(keys)) {
+//			goto _done
+//		}
+//	_body:
 //		{
-//			if !(_i < len(_over)) {
-//				goto _done
-//			}
-//			key := _over[_i]
+//			key := keys[_i]
 //			_t = weight(key)
 //			_t1 = fetch(await, key)
 //		}
@@ -304,7 +305,7 @@ package lower
 //				_f = _rt.New[_frame_sum](_e)
 //			}
 //			_f.state = 0
-//			_f._over = _over
+//			_f.keys = keys
 //			_f._i = _i
 //			_f._t = _t
 //			_f._pending = _pending
@@ -312,7 +313,6 @@ package lower
 //			_f.n = n
 //			goto _suspend
 //		}
-//	_state0:
 //		add(&(*n), _t*_t1)
 //		_i++
 //		goto _loop
@@ -329,7 +329,7 @@ package lower
 //
 //	type _frame_sum struct {
 //		_rt.Link
-//		_over    []string
+//		keys     []string "keys=0"
 //		_i       int
 //		_t       int
 //		_t2      *sync.Mutex

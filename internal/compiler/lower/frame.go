@@ -25,8 +25,6 @@ type frame struct {
 	fields []*slot
 	saves  [][]save   // by state
 	keys   []savesKey // by state
-
-	ofStepper bool // no driver resumes it, so it needs no methods
 }
 
 // The fields that are not slots for variables.
@@ -53,10 +51,10 @@ type save struct {
 // A savesKey is equal for states that save the same variables, which then go to the same slots.
 type savesKey string
 
-func newFrame(fn *live, ofStepper bool) *frame {
+func newFrame(fn *live, callsAgain bool) *frame {
 	words := strings.FieldsFunc(fn.name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	fr := &frame{fn: fn, ofStepper: ofStepper, name: fn.FreshGlobal("_frame_" + strings.Join(words, "_"))}
-	if fn.object == nil && !ofStepper {
+	fr := &frame{fn: fn, name: fn.FreshGlobal("_frame_" + strings.Join(words, "_"))}
+	if fn.object == nil && callsAgain {
 		fr.fields = append(fr.fields, &slot{name: funcField, t: fn.sig, typ: fn.Runtime("Func")})
 	}
 	if len(fn.states) > 1 {

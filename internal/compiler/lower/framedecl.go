@@ -10,9 +10,9 @@ import (
 	"github.com/stackless-go/stackless/internal/compiler/typename"
 )
 
-// declare returns the frame's type and its methods, which make it an rt.Frame.
-func (fr *frame) declare() ([]ast.Decl, error) {
-	fn := fr.fn
+// declareFrame returns the frame's type and its methods, which make it an rt.Frame.
+func (e *emitter) declareFrame() ([]ast.Decl, error) {
+	fr, fn := e.frame, e.frame.fn
 	var typeParams []*ast.Field
 	for _, param := range fn.TypeParams() {
 		constraint, err := fn.Spell(param.Constraint(), typename.Outside)
@@ -23,10 +23,16 @@ func (fr *frame) declare() ([]ast.Decl, error) {
 	}
 	spec := &ast.TypeSpec{Name: ast.NewIdent(fr.name), TypeParams: gotext.Fields(typeParams...), Type: fr.structType()}
 	typ := &ast.GenDecl{Tok: token.TYPE, Specs: []ast.Spec{spec}}
-	if fr.ofStepper {
+	var resume []ast.Stmt
+	switch {
+	case e.stepper != nil: // no driver resumes it
 		return []ast.Decl{typ}, nil
+	case e.tail != nil:
+		resume = e.runTail()
+	default:
+		resume = fr.moveNext()
 	}
-	moveNext := fr.method("MoveNext", gotext.Func([]*ast.Field{fn.engineParam()}, nil), fr.moveNext()...)
+	moveNext := fr.method("MoveNext", gotext.Func([]*ast.Field{fn.engineParam()}, nil), resume...)
 	site := fr.method("Site", gotext.Func(nil, []*ast.Field{gotext.Field("", fn.Runtime("Site"))}), &ast.ReturnStmt{Results: []ast.Expr{fr.site()}})
 	// A stall report asks a stuck task's frames from another goroutine.
 	site.Doc = gotext.Pragma("norace")
@@ -56,16 +62,23 @@ func (fr *frame) moveNext() []ast.Stmt {
 	if fn.object == nil {
 		finish = append(finish, gotext.Assign(fn.frameField(funcField), &ast.CompositeLit{Type: fn.Runtime("Func")}))
 	}
-	if len(results) == 1 && types.Identical(fn.results[0].Type(), types.Universe.Lookup("error").Type()) { // the engine has room for it
-		finish = append(finish, gotext.Do(fn.askEngine("DeliverErr", results[0])))
-	} else if results != nil {
-		all := &ast.CompositeLit{Type: structOf(fn.resultSlots(fn.sig.Results(), typename.Outside)), Elts: results}
-		finish = append(finish, gotext.Do(fn.CallRuntime("Return", fn.engine(), gotext.Address(fn.frameField(linkField)), all)))
-	}
-	if finish != nil {
+	if finish = append(finish, fr.deliver(results)...); finish != nil {
 		body = append(body, gotext.If(gotext.Not(fn.askEngine("Suspending")), finish...))
 	}
 	return body
+}
+
+// deliver returns the code that hands the function's results to its caller.
+func (fr *frame) deliver(results []ast.Expr) []ast.Stmt {
+	fn := fr.fn
+	switch {
+	case results == nil:
+		return nil
+	case len(results) == 1 && types.Identical(fn.results[0].Type(), types.Universe.Lookup("error").Type()): // the engine has room for it
+		return []ast.Stmt{gotext.Do(fn.askEngine("DeliverErr", results[0]))}
+	}
+	whole := &ast.CompositeLit{Type: structOf(fn.resultSlots(fn.sig.Results(), typename.Outside)), Elts: results}
+	return []ast.Stmt{gotext.Do(fn.CallRuntime("Return", fn.engine(), gotext.Address(fn.frameField(linkField)), whole))}
 }
 
 // callAgain returns a call of the function, and the declarations of its arguments.

@@ -50,8 +50,12 @@ func (d *desugarer) rangeLoop(s *ast.RangeStmt) []ast.Stmt {
 
 func (r *rangeLoop) step(list ...ast.Stmt) { r.loop.Body.List = append(r.loop.Body.List, list...) }
 
-// operand evaluates the range expression, once.
+// operand evaluates the range expression, once. A variable that never changes needs no copy,
+// unless it is large: a copy goes to the heap, and a parameter would be saved at each await.
 func (r *rangeLoop) operand(t types.Type) *types.Var {
+	if v := r.varOf(r.source.X); v != nil && !r.usage[v].assigned && !r.usage[v].addressed && !r.isLarge(t) {
+		return v
+	}
 	v := r.newVar("_over", t)
 	r.before = append(r.before, r.define(v, r.source.X))
 	return v

@@ -66,7 +66,7 @@ func (e *emitter) save(st *state, number ast.Expr) []ast.Stmt {
 	}
 	create := gotext.If(e.isNil(e.framePointer()),
 		gotext.Assign(e.framePointer(), gotext.Call(gotext.Instantiate(e.Runtime(maker), e.frame.typ()), e.engine())))
-	if e.object == nil && e.stepper == nil {
+	if e.object == nil && e.callsAgain() {
 		create.Body.List = append(create.Body.List, gotext.Assign(e.frameField(funcField), e.ownFunc()))
 	}
 	out := []ast.Stmt{create}

@@ -15,7 +15,8 @@ type suspension struct {
 	lowered map[token.Pos]bool   // the functions that need rewriting, by position
 	trusted map[*types.Func]bool // only callers that have checked the token can reach these
 
-	generators map[token.Pos]bool // see findGeneratorLiterals
+	deferred   map[*types.Func]bool // a defer statement of a lowered function names these
+	generators map[token.Pos]bool   // see findGeneratorLiterals
 }
 
 // findSuspension finds the functions to lower. A function that never suspends is
@@ -29,7 +30,7 @@ type suspension struct {
 func findSuspension(pkg *checked, functions []*source) suspension {
 	f := pkg.facts(pkg.info)
 	s := suspension{never: f.findNeverSuspending(functions), lowered: map[token.Pos]bool{}, trusted: map[*types.Func]bool{}}
-	s.generators = f.findGeneratorLiterals(pkg.syntax)
+	s.deferred, s.generators = map[*types.Func]bool{}, f.findGeneratorLiterals(pkg.syntax)
 	otherMentions := map[*types.Func]int{} // than as what a lowered function awaits
 	for _, object := range pkg.info.Uses {
 		if callee, ok := object.(*types.Func); ok {
@@ -45,6 +46,11 @@ func findSuspension(pkg *checked, functions []*source) suspension {
 		for c := range found.awaits {
 			otherMentions[f.staticCallee(c)]--
 		}
+		inspectStmts(fn.body, func(n ast.Node) {
+			if d, ok := n.(*ast.DeferStmt); ok {
+				s.deferred[f.staticCallee(d.Call)] = true
+			}
+		})
 	}
 	for _, fn := range functions { // a method can be reached through an interface
 		if fn.object != nil && otherMentions[fn.object] == 0 && !fn.object.Exported() && fn.sig.Recv() == nil {

@@ -87,3 +87,46 @@ func varSpec(n ast.Node) *ast.ValueSpec {
 	}
 	return nil
 }
+
+// leaves reports whether s is sure to end in a jump or a return.
+func leaves(s ast.Stmt) bool {
+	switch s := s.(type) {
+	case *ast.BlockStmt:
+		return len(s.List) > 0 && leaves(s.List[len(s.List)-1])
+	case *ast.BranchStmt, *ast.ReturnStmt:
+		return true
+	}
+	return false
+}
+
+// eachBranch visits the branch statements in a list that have a label.
+func eachBranch(list []ast.Stmt, visit func(*ast.BranchStmt)) {
+	inspectStmts(gotext.Block(list...), func(n ast.Node) {
+		if b, ok := n.(*ast.BranchStmt); ok && b.Label != nil {
+			visit(b)
+		}
+	})
+}
+
+// withoutIdleJumps drops each goto to the next statement, and the labels that the list
+// does not use. Entries are those that other code uses.
+func withoutIdleJumps(list []ast.Stmt, entries ...string) (out []ast.Stmt) {
+	for i, s := range list {
+		if b, ok := s.(*ast.BranchStmt); ok && i+1 < len(list) {
+			if name, labeled := isLabel(list[i+1]); labeled && name == b.Label.Name {
+				continue
+			}
+		}
+		out = append(out, s)
+	}
+	used := map[string]bool{}
+	eachBranch(out, func(b *ast.BranchStmt) { used[b.Label.Name] = true })
+	return slices.DeleteFunc(out, func(s ast.Stmt) bool {
+		name, labeled := isLabel(s)
+		return labeled && !used[name] && !slices.Contains(entries, name)
+	})
+}
+
+func all[T any](list []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(v T) bool { return !test(v) })
+}
