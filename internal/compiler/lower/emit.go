@@ -242,9 +242,7 @@ func (e *emitter) region(r *region) (out []ast.Stmt) {
 		switch st, inner := e.stateOf[s], e.regions[s]; {
 		case st != nil:
 			stretch = append(stretch, e.await(st)...)
-			if flush(e.suspendAt(st)); e.tail == nil {
-				flush(gotext.Label(st.label))
-			}
+			flush(append(e.suspendAt(st), gotext.Label(st.label))...)
 		case inner != nil:
 			flush(e.innerRegion(inner)...)
 		case labeled:

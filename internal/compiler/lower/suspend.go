@@ -41,12 +41,16 @@ func (fn *function) surroundAwait(s ast.Stmt, c *ast.CallExpr) []ast.Stmt {
 }
 
 // suspendAt returns the check that follows an await.
-func (e *emitter) suspendAt(st *state) ast.Stmt {
-	ifSuspending := func(body ...ast.Stmt) ast.Stmt {
-		if e.stepper != nil {
-			return gotext.Block(body...)
+func (e *emitter) suspendAt(st *state) []ast.Stmt {
+	ifSuspending := func(body ...ast.Stmt) []ast.Stmt {
+		switch {
+		case e.stepper != nil:
+			return []ast.Stmt{gotext.Block(body...)}
+		case e.tail != nil: // gc takes a branch to a return to be unlikely, unless it is the condition of a for
+			finished := &ast.UnaryExpr{Op: token.NOT, X: e.askEngine("Suspending")}
+			return append([]ast.Stmt{&ast.ForStmt{Cond: finished, Body: gotext.Block(gotext.Goto(st.label))}}, body...)
 		}
-		return gotext.If(e.askEngine("Suspending"), body...)
+		return []ast.Stmt{gotext.If(e.askEngine("Suspending"), body...)}
 	}
 	if !e.isLong() || st.region != e.top {
 		return ifSuspending(append(e.save(st, gotext.Int(st.number)), e.wayOut()...)...)
