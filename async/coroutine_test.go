@@ -83,6 +83,41 @@ func TestGeneratorPanicsAndExits(t *testing.T) {
 	}
 }
 
+func TestExitingGeneratorFinishesItsDeferredCalls(t *testing.T) {
+	type yielder = func(async.Await, int) bool
+	for _, before := range []func(async.Await, yielder){
+		func(async.Await, yielder) {},
+		func(await async.Await, yield yielder) { yield(await, 0) },
+		func(await async.Await, yield yielder) { yield(await, 0); async.Yield(await) },
+	} {
+		finished, taken, received := false, 0, 0
+		g := async.NewGenerator(func(await async.Await, yield yielder) {
+			defer func() { finished = true }()
+			defer func(await async.Await) {
+				for range 2 {
+					if async.Yield(await); yield(await, 1) {
+						taken++
+					}
+				}
+				_ = new(async.Event).Wait(await) // a generator's waits are canceled
+			}(await)
+			before(await, yield)
+			runtime.Goexit()
+		})
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			defer func() { _ = recover() }() // that wait may also be reported
+			for v, ok := g.Next(); ok; v, ok = g.Next() {
+				received += v
+			}
+			t.Error("Goexit was lost")
+		})
+		wg.Wait()
+		equal(t, finished, true)
+		equal(t, taken, received)
+	}
+}
+
 func TestCoroutinesHaveNoLoop(t *testing.T) {
 	for want, fn := range map[string]func(async.Await) error{
 		"Sleep":           forever,

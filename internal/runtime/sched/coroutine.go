@@ -1,5 +1,7 @@
 package sched
 
+import "github.com/stackless-go/stackless/internal/rt"
+
 // A Coroutine is a task on a bare loop that hands control back and forth with
 // its caller. A switch goes straight to the engine; the loop is driven only when
 // the task starts, yields or ends.
@@ -64,8 +66,12 @@ func (c *Coroutine) RefuseNested() {
 func (c *Coroutine) runUntilPaused() {
 	_ = c.enter() // Resume has ruled out a closed or running loop
 	c.drive(func(l *Loop) {
-		for !c.Ended && c.record.state != paused {
+		for !c.Ended && (c.record.state != paused || l.goexits > 0) {
 			switch {
+			case c.record.state == paused: // in a deferred call, and the caller is exiting too
+				c.answer = false
+				rt.Deliver(&l.engine, &c.answer)
+				l.enqueue(&c.record, yielded)
 			case l.busy():
 				l.turn()
 			case !c.waited:

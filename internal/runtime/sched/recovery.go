@@ -30,7 +30,7 @@ func (l *Loop) drive(body func(*Loop)) {
 		// While scheduling, this is a panic of the loop's own or of its error handler.
 		if !returned && l.doing != scheduling {
 			l.catchHiddenExit()
-			l.continueAfterGoexit()
+			l.continueAfterGoexit(body)
 		}
 	}()
 	for !l.guarded(body) {
@@ -82,7 +82,7 @@ func (l *Loop) catchHiddenExit() {
 
 // continueAfterGoexit runs in a deferred call of the exiting goroutine. The task that
 // called Goexit goes on unwinding, and closes the loop when it ends.
-func (l *Loop) continueAfterGoexit() {
+func (l *Loop) continueAfterGoexit(body func(*Loop)) {
 	if l.isStepped() { // its driver calls Step again
 		l.engine.Goroutine.Store(0)
 		return
@@ -98,5 +98,8 @@ func (l *Loop) continueAfterGoexit() {
 	if l.goexits <= 0 { // it came from a callback
 		l.Queue(Func(l.beginClose))
 	}
-	l.drive((*Loop).runToEnd)
+	if l.config.Kind != Generator { // only its own driver can end a task that has paused
+		body = (*Loop).runToEnd
+	}
+	l.drive(body)
 }
