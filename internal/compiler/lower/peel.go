@@ -100,7 +100,7 @@ func (p *peeler) peel(loop []ast.Stmt) []ast.Stmt {
 	renamed, entries := map[string]string{head: enter}, []string{enter}
 	inspectStmts(rest, func(n ast.Node) {
 		l, ok := n.(*ast.LabeledStmt)
-		if !ok {
+		if !ok || isBlank(l.Label) { // under any other name it would be unused
 			return
 		}
 		name := l.Label.Name

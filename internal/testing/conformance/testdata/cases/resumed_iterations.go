@@ -198,10 +198,23 @@ func operands(await async.Await) {
 	note(assigned, pointed, captured)
 }
 
+func blankLabels(await async.Await) {
+	for i := range 2 {
+		if get(await, i) > 0 {
+		_:
+			note(i)
+		_:
+			for range 2 {
+				note("inner")
+			}
+		}
+	}
+}
+
 func main() {
 	async.Run(func(await async.Await) error {
 		for _, fn := range []func(async.Await){
-			nested, innerLabels, gotos, startsWithJump, conditionsRunOnce, variablesAreNew, identities, panicsInLoop, operands,
+			nested, innerLabels, gotos, startsWithJump, conditionsRunOnce, variablesAreNew, identities, panicsInLoop, operands, blankLabels,
 		} {
 			first := ""
 			for p := range 256 {
