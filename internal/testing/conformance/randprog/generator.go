@@ -15,6 +15,7 @@ type generator struct {
 	name          string
 	self          string   // how the function calls itself
 	preamble      []string // declarations that the function starts with
+	hasTail       bool     // the declared function has the shape of tails.go
 	directives    bool     // statements may have line directives
 	usedTypeNames []string // the names most worth shadowing
 	budget        int      // statements left
@@ -27,12 +28,15 @@ type generator struct {
 type scope struct {
 	vars       []variable // outermost first
 	own        int        // vars[own:] belong to the innermost block
+	params     int        // vars[params:] belong to the innermost function
 	body       int        // vars[body:] follow the signature of the innermost function
 	kinds      []*kind    // those that the function has added
 	async      bool
 	results    string // a key of returns
 	resultKind string // for "typed" results
 	jumps      []string
+	phase      phase
+	nearMiss   []string // the template of a statement that rules a tail out, if any
 }
 
 // A variable with no kind is a type or a constant.
@@ -272,6 +276,9 @@ func (g *generator) hole(f *filling, name, arg string) string {
 	case "loop":
 		return "burn()\n" + g.block("break", "continue", "break "+f.label, "continue "+f.label)
 	}
+	if text, ok := g.tailHole(f, name, arg); ok {
+		return text
+	}
 	return g.value(name)
 }
 
@@ -412,9 +419,12 @@ func (g *generator) nested(templates []string, bound kindNames) string {
 func (g *generator) function(async bool, paramKind, moreParams, results string) string {
 	outer := g.scope
 	defer func() { g.scope = outer }()
-	g.scope = scope{vars: slices.Clip(g.vars), own: len(g.vars), kinds: g.kinds, async: async, results: results, resultKind: paramKind}
+	g.scope = scope{vars: slices.Clip(g.vars), own: len(g.vars), params: len(g.vars), kinds: g.kinds, async: async, results: results, resultKind: paramKind}
 	if moreParams != "" { // the declared function, whose block T and t0 belong to
-		g.own = 0
+		g.own, g.params = 0, ownNames
+	}
+	if moreParams != "" && g.hasTail || moreParams == "" && async && g.oneIn(6) {
+		g.beginTailShape()
 	}
 	resultList := resultLists[results]
 	params := g.fill("$new:U $type:U$visible", kindNames{"U": paramKind}) + moreParams
@@ -424,6 +434,8 @@ func (g *generator) function(async bool, paramKind, moreParams, results string) 
 	switch {
 	case results == "named":
 		g.vars = append(g.vars, variable{"r1", "int"}, variable{"r2", "string"})
+	case results == "generic":
+		resultList = "(int, " + g.kind("param").spelling + ")"
 	case results == "typed" && g.oneIn(2):
 		g.vars = append(g.vars, variable{"r3", paramKind})
 		resultList = "(r3 " + g.kind(paramKind).spelling + ")"
@@ -447,10 +459,14 @@ func (g *generator) function(async bool, paramKind, moreParams, results string) 
 }
 
 func (g *generator) returnStatement() string {
-	if g.results == "typed" {
-		return g.choose(returns[g.results], kindNames{"U": g.resultKind})
+	templates := returns[g.results]
+	if g.phase != anyStatement {
+		templates = tailReturns[g.results]
 	}
-	return g.choose(returns[g.results], nil)
+	if g.results == "typed" {
+		return g.choose(templates, kindNames{"U": g.resultKind})
+	}
+	return g.choose(templates, nil)
 }
 
 // block writes the inside of a block, from which the given statements can jump too.
@@ -463,6 +479,13 @@ func (g *generator) block(jumps ...string) string {
 
 // statements ends by showing some variables, leaving the others dead.
 func (g *generator) statements() string {
+	switch g.phase {
+	case beforeAwait:
+		return g.pathToTail()
+	case inTail:
+		return g.tail()
+	case anyStatement:
+	}
 	var list []string
 	for n := 1 + g.rand.IntN(1+g.budget); n > 0 && g.budget > 0; n-- {
 		g.budget--

@@ -8,6 +8,8 @@
 //
 // Beside the fixed kinds, a function has its type parameter (see [constraint]) and
 // the types that it makes up (see [form]). Any of their names may be shadowed.
+//
+// One function in five, and some literals, have the simpler shape that tails.go describes.
 package randprog
 
 import (
@@ -37,6 +39,10 @@ func Generate(seed uint64) Func {
 		g.budget, g.depth = pick(g, []int{3, 3, 4, 5, 8}), pick(g, []int{1, 2, 2, 3})
 	}
 
+	if g.hasTail = g.oneIn(5); g.hasTail {
+		g.budget, g.depth = g.rand.IntN(4), 1
+	}
+
 	g.name, g.self = name, name
 	head, callee, c := "func "+name, name, unconstrained
 	param := &kind{name: "param", spelling: "T", global: "t0"}
@@ -52,11 +58,11 @@ func Generate(seed uint64) Func {
 	// Each method has a type of its own, since gc compiles all of a type's methods for each instance.
 	receiver := fmt.Sprintf("type %sOwner[_ %s] struct{ n int }\n\nfunc (b0 ", name, c.text)
 	switch {
-	case generic && g.oneIn(8):
+	case generic && g.oneIn(8), generic && g.hasTail && g.oneIn(4):
 		head, callee, g.self = receiver+"*"+name+"Owner[T]) "+name, "new("+name+"Owner["+arg.spelling+"])."+name, "b0."+name
 	case generic:
 		head, callee = head+"[T "+c.text+"]", name+"["+arg.spelling+"]"
-	case g.oneIn(40):
+	case g.oneIn(40), g.hasTail && g.oneIn(6):
 		head, callee, g.self = receiver+name+"Owner[_]) "+name, name+"Owner[int]{}."+name, "b0."+name
 	}
 
@@ -70,7 +76,18 @@ func Generate(seed uint64) Func {
 	}
 	g.vars, g.kinds = []variable{{name: "T"}, {"t0", "param"}}, []*kind{param}
 	results := pick(g, []string{"none", "none", "none", "int", "int", "pair", "boxed", "named"})
+	if g.hasTail {
+		results = pick(g, []string{"none", "int", "int", "pair", "boxed", "named", "generic"})
+		if !g.oneIn(6) { // most of a preamble rules a tail out
+			g.preamble = nil
+		}
+	}
+	call := fmt.Sprintf("%s[%s](%s, %s)", adapters[results], arg.spelling, callee, arg.value)
 	text := head + g.function(true, "int", ", t0 "+param.spelling, results) + "\n"
+	if g.hasTail && !g.oneIn(6) {
+		call = name + "Caller"
+		text += "\nfunc " + call + "(await async.Await) {\n" + g.tailCaller(callee, arg.value, results) + "\n}\n"
+	}
 	if g.directives {
 		text = "//line " + name + ".y:1\n" + text
 	}
@@ -81,5 +98,5 @@ func Generate(seed uint64) Func {
 	if _, err := format.Source(source); err != nil { // gofmt drops parentheses that a literal of a generic type needs
 		source = []byte(text)
 	}
-	return Func{name, file, strings.TrimSpace(string(source)) + "\n", fmt.Sprintf("%s[%s](%s, %s)", adapters[results], arg.spelling, callee, arg.value)}
+	return Func{name, file, strings.TrimSpace(string(source)) + "\n", call}
 }

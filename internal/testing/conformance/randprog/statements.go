@@ -140,6 +140,7 @@ var simpleStatements = []string{
 	"close(room($int))",
 	"clear($map)",
 	";",
+	"{\n_:\nsee($id, $variable:int)\n}",
 	"{\nconst (\nk0 = iota\nk1\n)\nsee($id, k1+$int, k0)\n}",
 	"{\nc0 := make(chan any)\ngo func(v0 ...any) { c0 <- v0 }($U, $V)\nsee($id, <-c0)\n}",
 	"{\nc0 := make(chan any)\ngo $rec.Report(c0, $U)\nsee($id, <-c0)\n}",
@@ -353,7 +354,7 @@ var resultLists = map[string]string{
 }
 
 // adapters name the prelude's functions that call a function with those results.
-var adapters = map[string]string{"none": "call0", "int": "call1", "pair": "call2", "boxed": "call2", "named": "call2"}
+var adapters = map[string]string{"none": "call0", "int": "call1", "pair": "call2", "boxed": "call2", "named": "call2", "generic": "call2"}
 
 // names are for variables. Besides each other, they shadow what generated code may want.
 var names = []string{
