@@ -131,7 +131,14 @@ func TestRefusedCompressedMessageLeavesNoTrace(t *testing.T) {
 		fn, conns := handOver()
 		p := s.serve(t, asyncws.Upgrader{Compression: true, MaxQueueBytes: 50_000}, fn).open(offerDeflate)
 		c := receive(t, conns)
+		// Compressing enough to fill the kernel's buffers would take seconds under -race.
+		filler, err := asyncws.Prepare(asyncws.Binary, noise)
+		must(t, err)
+		fillers := fillBy(t, func(int) error { return c.QueuePrepared(filler) })
 		count := fill(t, c, message)
+		for range fillers {
+			p.read()
+		}
 		for i := range count + 1 {
 			if i == count {
 				must(t, c.Queue(asyncws.Binary, []byte(message(i))))

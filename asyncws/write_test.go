@@ -25,8 +25,13 @@ func handOver() (handler, <-chan *asyncws.Conn) {
 // fill queues numbered messages until the system takes no more and the queue is full, and returns how many.
 func fill(t *testing.T, c *asyncws.Conn, message func(int) string) (count int) {
 	t.Helper()
+	return fillBy(t, func(i int) error { return c.Queue(asyncws.Binary, []byte(message(i))) })
+}
+
+func fillBy(t *testing.T, queue func(int) error) (count int) {
+	t.Helper()
 	for refusals := 0; refusals < 3; {
-		err := c.Queue(asyncws.Binary, []byte(message(count)))
+		err := queue(count)
 		if errors.Is(err, asyncws.ErrFull) {
 			refusals++
 			time.Sleep(20 * time.Millisecond)
