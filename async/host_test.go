@@ -177,3 +177,52 @@ func TestShutdownAfterACleanupInASynctestBubble(t *testing.T) {
 		equal(t, time.Since(began), 0)
 	})
 }
+
+func TestExitingTaskThatWaitsForItsHostEnds(t *testing.T) {
+	hosts := map[string]func(func(async.Await) error) (step func()){
+		"Tick": func(fn func(async.Await) error) func() {
+			loop := async.NewLoop()
+			_ = loop.Go(fn)
+			return func() { loop.Tick() }
+		},
+		"Poll": func(fn func(async.Await) error) func() {
+			m := async.NewMachine(fn)
+			return func() { m.Poll(nil) }
+		},
+	}
+	for name, host := range hosts {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var fromGoroutine, fromHost async.Event
+				var waits []error
+				step := host(func(await async.Await) error {
+					defer func(await async.Await) {
+						waits = append(waits, fromGoroutine.Wait(await), fromHost.Wait(await))
+					}(await)
+					async.Yield(await)
+					runtime.Goexit()
+					return nil
+				})
+				time.AfterFunc(time.Second, fromGoroutine.Set)
+				var wg sync.WaitGroup
+				wg.Go(func() {
+					for i := range 10 {
+						step()
+						if time.Sleep(time.Second); i == 5 {
+							fromHost.Set()
+						}
+					}
+					t.Error("Goexit was lost")
+				})
+				wg.Wait()
+				equal(t, len(waits), 2)
+				is(t, waits[0], nil)
+				if async.Lowered() { // Goexit has left the host's call, so the host sets nothing
+					is(t, waits[1], context.Canceled)
+				} else {
+					is(t, waits[1], nil)
+				}
+			})
+		})
+	}
+}

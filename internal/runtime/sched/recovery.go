@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"time"
+
 	"github.com/stackless-go/stackless/internal/runtime/caller"
 )
 
@@ -21,6 +23,10 @@ const (
 	inTask
 	inCallback
 )
+
+// exitedHostGrace is how long a task may go on unwinding after its Goexit has left a Tick.
+// It is then canceled, since it may be waiting for the host, which will never run again.
+const exitedHostGrace = 5 * time.Second
 
 // drive calls body, and calls it again whenever a panic in a task or callback
 // has cut it short. One deferred call thus guards any number of tasks.
@@ -97,6 +103,8 @@ func (l *Loop) continueAfterGoexit(body func(*Loop)) {
 	}
 	if l.goexits <= 0 { // it came from a callback
 		l.Queue(Func(l.beginClose))
+	} else if l.ticking {
+		defer time.AfterFunc(exitedHostGrace, l.Kill).Stop()
 	}
 	if l.config.Kind != Generator { // only its own driver can end a task that has paused
 		body = (*Loop).runToEnd
