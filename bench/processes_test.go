@@ -4,10 +4,10 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -50,7 +50,8 @@ func expectEnded(t *testing.T, fifo string, stop func()) {
 
 func TestInterruptedBuildLeavesNoProcess(t *testing.T) {
 	fifo := newFIFO(t)
-	ctx, cancel := context.WithCancel(t.Context())
+	// A background job starts with interrupts ignored. The script would inherit that, unless they are handled as in main.
+	ctx, cancel := signal.NotifyContext(t.Context(), os.Interrupt)
 	defer cancel()
 	ended := make(chan error, 1)
 	go func() {
