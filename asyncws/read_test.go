@@ -251,6 +251,7 @@ func TestUnreadMessagesHoldThePeerBack(t *testing.T) {
 		go func() {
 			var err error
 			for i, rest := 0, make([]byte, size-12); i < count && err == nil; i++ {
+				_ = p.SetDeadline(time.Now().Add(patience)) // for each message, since all may take long on a busy machine
 				_, err = p.Write(append(append(header(fin|bin, size, true), frame(0, numbered(i, 12))[6:]...), rest...))
 			}
 			sent <- err
@@ -261,7 +262,7 @@ func TestUnreadMessagesHoldThePeerBack(t *testing.T) {
 		case <-time.After(time.Second):
 		}
 		resume.Set()
-		must(t, receive(t, sent))
+		must(t, <-sent)
 		p.expectClose(1000)
 	})
 }
