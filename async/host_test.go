@@ -187,7 +187,7 @@ func TestExitingTaskThatWaitsForItsHostEnds(t *testing.T) {
 		},
 		"Poll": func(fn func(async.Await) error) func() {
 			m := async.NewMachine(fn)
-			return func() { m.Poll(nil) }
+			return func() { _, _ = m.Poll(nil) }
 		},
 	}
 	for name, host := range hosts {
