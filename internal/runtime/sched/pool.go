@@ -18,6 +18,7 @@ type Job interface {
 //
 //  1. No job waits while a worker is idle.
 //  2. Once draining, the pool closes its loops when all are idle and have no tasks or messages.
+//  3. A worker receives messages only while it is not idle, so that (2) misses no task that one starts.
 type Pool struct {
 	workers []*worker
 	done    chan struct{} // closed when every loop has
@@ -46,14 +47,7 @@ const jobsPerTurn = 32
 
 // Init starts n loops.
 func (p *Pool) Init(n int, config Config) {
-	p.done, p.running = make(chan struct{}), n
-	for range n {
-		w := &worker{pool: p, idle: true}
-		w.loop.Init(config)
-		w.loop.worker = w
-		w.loop.Hold()
-		p.workers = append(p.workers, w)
-	}
+	p.makeWorkers(n, config)
 	if h := p.workers[0].loop.Host(); h != nil {
 		for _, w := range p.workers {
 			h.Drive(&w.loop)
@@ -66,10 +60,28 @@ func (p *Pool) Init(n int, config Config) {
 		go func() {
 			_ = w.loop.enter() // a new loop is neither closed nor driven
 			entered.Done()
-			w.loop.drive((*Loop).work)
+			w.run()
 		}()
 	}
 	entered.Wait()
+}
+
+func (p *Pool) makeWorkers(n int, config Config) {
+	p.done, p.running = make(chan struct{}), n
+	for range n {
+		w := &worker{pool: p, idle: true}
+		w.loop.Init(config)
+		w.loop.worker = w
+		w.loop.Hold()
+		p.workers = append(p.workers, w)
+	}
+}
+
+// run drives a new worker's loop, which the caller has entered, until that closes.
+func (w *worker) run() {
+	w.loop.idle() // it starts out idle, so it waits for a message before its first turn (3)
+	w.setIdle(false)
+	w.loop.drive((*Loop).work)
 }
 
 // Loops returns the pool's loops.
