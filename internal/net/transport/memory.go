@@ -12,6 +12,10 @@ import (
 // memoryCapacity is how far a writer may be ahead of its reader.
 const memoryCapacity = buffer.Chunk
 
+// maxWholeWrite is the size up to which a write exceeds the capacity rather than be cut short. Close offers
+// a protocol's goodbye, such as close_notify, only once, and half of one would look like a truncated stream.
+const maxWholeWrite = 128
+
 // A memory is one end of a connection in memory.
 type memory struct {
 	Unpolled
@@ -63,6 +67,9 @@ func (m *memory) Write(p []byte) (int, error) {
 	open := to.inErr == nil && !to.closed
 	if n := min(len(p), memoryCapacity-to.inbox.Len()); open && n > 0 {
 		defer m.unlockAndTell(reactor.Readable)
+		if len(p) <= maxWholeWrite {
+			n = len(p)
+		}
 		to.inbox.Append(p[:n])
 		return n, nil
 	}
