@@ -12,8 +12,8 @@ import (
 // memoryCapacity is how far a writer may be ahead of its reader.
 const memoryCapacity = buffer.Chunk
 
-// maxWholeWrite is the size up to which a write exceeds the capacity rather than be cut short. Close offers
-// a protocol's goodbye, such as close_notify, only once, and half of one would look like a truncated stream.
+// maxWholeWrite is the largest write that is never split: if there is any room, all of it is taken.
+// A TLS connection's Close tries only once to write close_notify, and half of that would look like a truncated stream.
 const maxWholeWrite = 128
 
 // A memory is one end of a connection in memory.

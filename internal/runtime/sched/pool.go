@@ -18,7 +18,7 @@ type Job interface {
 //
 //  1. No job waits while a worker is idle.
 //  2. Once draining, the pool closes its loops when all are idle and have no tasks or messages.
-//  3. A worker receives messages only while it is not idle, so that (2) misses no task that one starts.
+//  3. A worker receives messages only while it is not idle. Otherwise (2) could miss a task that a message starts.
 type Pool struct {
 	workers []*worker
 	done    chan struct{} // closed when every loop has
