@@ -1,8 +1,6 @@
 package asynctls_test
 
 import (
-	"errors"
-	"io"
 	"testing"
 
 	"github.com/stackless-go/stackless/async"
@@ -43,40 +41,5 @@ func TestContractOverAPipe(t *testing.T) {
 			a, b = asyncnet.Pipe()
 			return secured(await, a, b, compact)
 		}})
-	})
-}
-
-// Half of a close_notify would look like a truncated stream.
-func TestCloseOverANearlyFullPipeEndsCleanly(t *testing.T) {
-	onBothLayers(t, func(t *testing.T, compact bool) {
-		const overhead, capacity = 22, 64 << 10 // of a record, and of a pipe
-		for room := range 32 {
-			err := async.Run(func(await async.Await) error {
-				a, b := asyncnet.Pipe()
-				client, server := secured(await, a, b, compact)
-				defer server.Close()
-				sent := 0
-				for left := capacity - room; left > 0; {
-					size := min(1000, left-overhead)
-					sent += must(client.Write(await, make([]byte, size)))
-					left -= size + overhead
-				}
-				if err := client.Close(); err != nil {
-					return err
-				}
-				for received := 0; ; {
-					data, err := server.Next(await)
-					if received += len(data); err != nil {
-						if received != sent || !errors.Is(err, io.EOF) {
-							t.Errorf("with room for %d bytes, %d of %d arrived, and then %v", room, received, sent, err)
-						}
-						return nil
-					}
-				}
-			})
-			if err != nil {
-				t.Error(err)
-			}
-		}
 	})
 }

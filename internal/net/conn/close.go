@@ -63,8 +63,7 @@ func (e *endpoint) countTick() int {
 
 // A closing is a close in progress.
 type closing struct {
-	// graceful makes it linger for unread input too, and end a layered protocol in good order.
-	graceful   bool
+	graceful   bool // it lingers for unread input too
 	ending     bool // step 2 has begun
 	hadStalled bool // the system's buffer was full, so the peer may need long for it
 	lingers    bool
@@ -270,7 +269,7 @@ func (e *endpoint) beginLinger() {
 		unsent := t.Unsent()
 		cl.lingers = cl.goodbye != NoGoodbye || unsent.System > 0 || cl.graceful && (unsent.Unknown || e.state&inputBuffered != 0 || t.Unread() > 0)
 	}
-	saysGoodbye := cl.graceful && e.state&layered != 0
+	saysGoodbye := e.state&layered != 0 // a full transport may take only part of it at first
 	if e.state&resetOnClose != 0 || !cl.lingers && !saysGoodbye || cl.lingers && cl.goodbye == PeerEndsFirst {
 		return
 	}

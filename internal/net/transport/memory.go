@@ -13,7 +13,7 @@ import (
 const memoryCapacity = buffer.Chunk
 
 // maxWholeWrite is the largest write that is never split: if there is any room, all of it is taken.
-// A TLS connection's Close tries only once to write close_notify, and half of that would look like a truncated stream.
+// A close gives up on a late reader, to whom half of a TLS close_notify would look like a truncated stream.
 const maxWholeWrite = 128
 
 // A memory is one end of a connection in memory.

@@ -1,0 +1,73 @@
+package asynctls_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"testing"
+	"time"
+
+	"github.com/stackless-go/stackless/async"
+	"github.com/stackless-go/stackless/asyncnet"
+	"github.com/stackless-go/stackless/asynctest"
+)
+
+// closeWithRoom has c send records of that many bytes on the wire and close, and peer read them after a delay.
+// Half of a close_notify would look like a truncated stream.
+func closeWithRoom(await async.Await, c, peer *asyncnet.Conn, wireBytes int, delay time.Duration) error {
+	defer peer.Close()
+	const overhead = 22 // of a record
+	sent := 0
+	for left := wireBytes; left > 0; {
+		size := min(1000, left-overhead)
+		sent += must(c.Write(await, make([]byte, size)))
+		left -= size + overhead
+	}
+	if err := errors.Join(c.Close(), async.Sleep(await, delay)); err != nil {
+		return err
+	}
+	for received := 0; ; {
+		data, err := peer.Next(await)
+		switch received += len(data); {
+		case err == nil:
+		case received == sent && errors.Is(err, io.EOF):
+			return nil
+		default:
+			return fmt.Errorf("with %d bytes on the wire, %d of %d arrived, and then: %w", wireBytes, received, sent, err)
+		}
+	}
+}
+
+func TestCloseOverANearlyFullPipeEndsCleanly(t *testing.T) {
+	onBothLayers(t, func(t *testing.T, compact bool) {
+		const capacity = 64 << 10
+		for room := range 32 {
+			asynctest.Run(t, func(await async.Await) error {
+				a, b := asyncnet.Pipe()
+				client, server := secured(await, a, b, compact)
+				return closeWithRoom(await, client, server, capacity-room, time.Minute)
+			})
+		}
+	})
+}
+
+// Once the peer has ended its output, only the goodbye is left to keep the socket open.
+func TestCloseOverANearlyFullSocketEndsCleanly(t *testing.T) {
+	onBothLayers(t, func(t *testing.T, compact bool) {
+		const capacity = 8000
+		for room := range 32 {
+			asynctest.Simulate(t, 1, func(await async.Await, _ *asynctest.Network) error {
+				ln := must(asyncnet.Listen("tcp", ":443"))
+				defer ln.Close()
+				client, server := secured(await, must(asyncnet.Dial(await, "tcp", "test:443")), must(ln.Accept(await)), compact)
+				if err := errors.Join(server.CloseWrite(await), client.SetWriteBuffer(capacity), async.Sleep(await, time.Second)); err != nil {
+					return err
+				}
+				if _, err := client.Next(await); !errors.Is(err, io.EOF) {
+					return fmt.Errorf("the peer's half-close was read as: %w", err)
+				}
+				return closeWithRoom(await, client, server, capacity-room, time.Second)
+			})
+		}
+	})
+}
