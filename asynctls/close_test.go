@@ -71,3 +71,32 @@ func TestCloseOverANearlyFullSocketEndsCleanly(t *testing.T) {
 		}
 	})
 }
+
+// The peer's unread close_notify would make the system reset the connection, and drop the answer that waits for room.
+func TestCloseAfterAnUnreadHalfCloseEndsCleanly(t *testing.T) {
+	onBothLayers(t, func(t *testing.T, compact bool) {
+		const window = 8000
+		asynctest.Simulate(t, 4, func(await async.Await, _ *asynctest.Network) error {
+			ln := must(asyncnet.Listen("tcp", ":443"))
+			defer ln.Close()
+			client, server := secured(await, must(asyncnet.Dial(await, "tcp", "test:443")), must(ln.Accept(await)), compact)
+			defer server.Close()
+			const overhead = 22 // of a record
+			data := make([]byte, 1000-overhead)
+			if err := errors.Join(server.CloseWrite(await), server.SetReadBuffer(window)); err != nil {
+				return err
+			}
+			for range window / 1000 {
+				must(client.Write(await, data))
+			}
+			if err := errors.Join(async.Sleep(await, time.Second), client.Close(), async.Sleep(await, time.Second)); err != nil {
+				return err
+			}
+			must(asyncnet.ReadFull(await, server, make([]byte, window/1000*len(data))))
+			if _, err := server.Next(await); !errors.Is(err, io.EOF) {
+				return fmt.Errorf("the close was read as: %w", err)
+			}
+			return nil
+		})
+	})
+}

@@ -265,11 +265,13 @@ func (e *endpoint) beginLinger() {
 	if e.origin.file || e.origin.datagrams {
 		return
 	}
+	saysGoodbye := e.state&layered != 0 // a full transport may take only part of it at first
 	if !e.nothingToDiscard() && t.Kind() != transport.InMemory {
 		unsent := t.Unsent()
-		cl.lingers = cl.goodbye != NoGoodbye || unsent.System > 0 || cl.graceful && (unsent.Unknown || e.state&inputBuffered != 0 || t.Unread() > 0)
+		cl.lingers = cl.goodbye != NoGoodbye || unsent.System > 0 ||
+			cl.graceful && (unsent.Unknown || e.state&inputBuffered != 0) ||
+			(cl.graceful || saysGoodbye) && t.Unread() > 0 // a reset would destroy a goodbye that waits for room
 	}
-	saysGoodbye := e.state&layered != 0 // a full transport may take only part of it at first
 	if e.state&resetOnClose != 0 || !cl.lingers && !saysGoodbye || cl.lingers && cl.goodbye == PeerEndsFirst {
 		return
 	}
