@@ -136,6 +136,25 @@ func TestPoolSurvivesGoexit(t *testing.T) {
 	is(t, errOf(bystander.Wait(t.Context())), nil)
 }
 
+func TestPoolSurvivesGoexitInItsErrorHandler(t *testing.T) {
+	reported := 0
+	pool := async.NewPool(1, async.WithErrorHandler(func(error) {
+		reported++
+		runtime.Goexit()
+	}))
+	fail := func(async.Await) (int, error) { return 0, errBoom }
+	is(t, pool.Go(func(async.Await) error { return errBoom }), nil) // reported as it ends
+	is(t, pool.Loops()[0].Post(func() { panic(errBoom) }), nil)     // at the end of its turn
+	unseen := async.SpawnOn(pool, fail)                             // as the loop closes
+	bystander := async.SpawnOn(pool, func(await async.Await) (int, error) { return 1, async.Sleep(await, time.Millisecond) })
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	is(t, pool.Shutdown(ctx), nil)
+	is(t, errOf(bystander.Wait(ctx)), nil)
+	equal(t, reported, 3)
+	runtime.KeepAlive(unseen)
+}
+
 // Tasks on several loops pass unique values through small channels while they are
 // timed out, canceled and shut down. Each value that was sent must arrive once.
 func TestStressAcrossLoops(t *testing.T) {

@@ -36,6 +36,8 @@ func (l *Loop) NewFailure(err error, kind FailureKind) Failure {
 // ReportFailure is [Loop.Report] for a failure that may have happened earlier.
 func (l *Loop) ReportFailure(f Failure) {
 	switch {
+	case l.config.OnError != nil && l.worker != nil && l.doing == scheduling && !l.isStepped():
+		l.surviveGoexit(func() { l.config.OnError(f.Err) })
 	case l.config.OnError != nil:
 		l.config.OnError(f.Err)
 	case l.member != nil:

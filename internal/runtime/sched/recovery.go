@@ -111,3 +111,16 @@ func (l *Loop) continueAfterGoexit(body func(*Loop)) {
 	}
 	l.drive(body)
 }
+
+// surviveGoexit calls a user's function from the scheduler's own code, which could not go on once
+// a Goexit had unwound it. A new goroutine acts as the loop for the call, while the caller waits.
+func (l *Loop) surviveGoexit(fn func()) {
+	driver, ended := l.engine.Goroutine.Load(), make(chan struct{})
+	go func() {
+		defer close(ended)
+		l.engine.Goroutine.Store(caller.Goroutine())
+		fn()
+	}()
+	<-ended
+	l.engine.Goroutine.Store(driver)
+}
