@@ -3,6 +3,8 @@ package async_test
 import (
 	"context"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -153,6 +155,47 @@ func TestPoolSurvivesGoexitInItsErrorHandler(t *testing.T) {
 	is(t, errOf(bystander.Wait(ctx)), nil)
 	equal(t, reported, 3)
 	runtime.KeepAlive(unseen)
+}
+
+// The timer's goroutine is likely to get the identity of the handler's, which has just ended.
+func TestGoroutineThatFollowsAnErrorHandlerIsNotOnTheLoop(t *testing.T) {
+	canceled, cancel := context.WithCancel(t.Context())
+	cancel()
+	var sleeper *async.Task[int]
+	waited := make(chan error)
+	pool := async.NewPool(1, async.WithErrorHandler(func(error) {
+		time.AfterFunc(0, func() { waited <- errOf(sleeper.Wait(canceled)) })
+	}))
+	sleeper = async.SpawnOn(pool.Loops()[0], func(await async.Await) (int, error) { return 0, async.Sleep(await, time.Hour) })
+	for range 100 {
+		is(t, pool.Go(func(async.Await) error { return errBoom }), nil)
+		is(t, <-waited, context.Canceled)
+	}
+	sleeper.Cancel()
+	is(t, pool.Shutdown(t.Context()), nil)
+}
+
+// A slowError delays the crash that prints it.
+type slowError struct{}
+
+func (slowError) Error() string {
+	time.Sleep(100 * time.Millisecond)
+	return "slow to print"
+}
+
+func TestPanicInAPoolsErrorHandlerCrashesBeforeShutdownReturns(t *testing.T) {
+	const child = "ASYNC_TEST_HANDLER_PANICS"
+	if os.Getenv(child) != "" {
+		pool := async.NewPool(1, async.WithErrorHandler(func(err error) { panic(err) }))
+		is(t, pool.Go(func(async.Await) error { return slowError{} }), nil)
+		is(t, pool.Shutdown(t.Context()), nil)
+		return
+	}
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), child+"=1")
+	if output, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(output), "panic: slow to print") {
+		t.Errorf("the process ended with %v, and printed:\n%s", err, output)
+	}
 }
 
 // Tasks on several loops pass unique values through small channels while they are

@@ -117,10 +117,16 @@ func (l *Loop) continueAfterGoexit(body func(*Loop)) {
 func (l *Loop) surviveGoexit(fn func()) {
 	driver, ended := l.engine.Goroutine.Load(), make(chan struct{})
 	go func() {
-		defer close(ended)
+		defer func() {
+			if v := recover(); v != nil {
+				panic(v) // if the loop went on, the program could exit before it crashes
+			}
+			// Go can give this goroutine's identity to a new one before the driver runs again.
+			l.engine.Goroutine.Store(driver)
+			close(ended)
+		}()
 		l.engine.Goroutine.Store(caller.Goroutine())
 		fn()
 	}()
 	<-ended
-	l.engine.Goroutine.Store(driver)
 }
