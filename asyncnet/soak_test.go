@@ -13,8 +13,10 @@ import (
 	"log"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -58,13 +60,14 @@ func TestSoak(t *testing.T) {
 
 func (r *rig) soak(await async.Await, conns int) {
 	pool, ln := async.NewPool(2), r.listen()
-	// Only the std poller counts bytes that the system has not taken, so only there can the
-	// cancellation of a stuck reader's handler drop some, which it then reports.
-	var mayDrop atomic.Int32
+	var stuck sync.Map // the addresses of the clients that do not read
 	s := &asyncnet.Server{Pool: pool, Grace: time.Hour, OnError: func(err error) {
-		if !errors.Is(err, asyncnet.ErrUnsent) || mayDrop.Add(-1) < 0 {
-			r.Error(err)
+		if op, ok := errors.AsType[*net.OpError](err); ok && r.mayDropAtStuckReader(err) {
+			if _, ok := stuck.LoadAndDelete(op.Addr.String()); ok {
+				return
+			}
 		}
+		r.Error(err)
 	}}
 	served := serving(await, s, ln, countingEcho)
 
@@ -76,15 +79,23 @@ func (r *rig) soak(await async.Await, conns int) {
 	expect := func(await async.Await, want string) {
 		r.wantBytes(hear(await, progress, len(want)), want)
 	}
+	for range stuckReaders {
+		address := must(aside(await, func() (string, error) { return progress.ReadString('\n') }).Await(await))
+		stuck.Store(strings.TrimSpace(address), nil)
+	}
 	expect(await, "busy\n")
 	s.Shutdown()
 	expect(await, "verified\n")
-	if r.kind == reactor.Std {
-		mayDrop.Store(stuckReaders)
-	}
 	served.Cancel() // in place of the grace period's end, for the stuck readers
 	r.wantErr(errOf(served.Await(await)), context.Canceled)
 	must(aside(await, func() (bool, error) { return true, pool.Shutdown(r.Context()) }).Await(await))
+}
+
+// mayDropAtStuckReader allows for the count, which may find the socket full. Only the std poller
+// can drop more, since only its writes count bytes that the system has not taken.
+func (r *rig) mayDropAtStuckReader(err error) bool {
+	onlyCount := regexp.MustCompile(`: [1-8] bytes were still queued`).MatchString(err.Error())
+	return errors.Is(err, asyncnet.ErrUnsent) && (onlyCount || r.kind == reactor.Std)
 }
 
 func init() { roles["soak"] = func() { soakClients(os.Args[1], must(strconv.Atoi(os.Args[2]))) } }
@@ -127,6 +138,7 @@ func soakClients(address string, conns int) {
 	for range stuckReaders {
 		stuck, streaming := established(), established()
 		defer stuck.Close() // or the collector might
+		fmt.Println(stuck.LocalAddr())
 		go flood(stuck)
 		go flood(streaming)
 		active.Go(func() { verify(streaming, pattern, 1, false) })
