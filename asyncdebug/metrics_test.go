@@ -59,6 +59,7 @@ func TestDelayIsFromWakeToRun(t *testing.T) {
 			async.Go(await, event.Wait)
 		}
 		async.Yield(await)
+		time.Sleep(time.Millisecond) // on a coarse clock, this task's last wake would seem to follow the start of measuring
 		stop := asyncdebug.MeasureDelay()
 		asyncdebug.MeasureDelay()() // an overlapping call counts nothing twice, and stops nothing
 		before, slowBefore := asyncdebug.ReadMetrics().Delay, slow()
