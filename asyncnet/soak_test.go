@@ -91,8 +91,9 @@ func (r *rig) soak(await async.Await, conns int) {
 	must(aside(await, func() (bool, error) { return true, pool.Shutdown(r.Context()) }).Await(await))
 }
 
-// mayDropAtStuckReader allows for the count, which may find the socket full. Only the std poller
-// can drop more, since only its writes count bytes that the system has not taken.
+// mayDropAtStuckReader reports whether err is a loss that a client which does not read may cause.
+// The final 8-byte count is lost if the socket is full. Only the std poller can lose more,
+// since only its writes accept bytes that the system has not taken.
 func (r *rig) mayDropAtStuckReader(err error) bool {
 	onlyCount := regexp.MustCompile(`: [1-8] bytes were still queued`).MatchString(err.Error())
 	return errors.Is(err, asyncnet.ErrUnsent) && (onlyCount || r.kind == reactor.Std)

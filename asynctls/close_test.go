@@ -12,8 +12,8 @@ import (
 	"github.com/stackless-go/stackless/asynctest"
 )
 
-// closeWithRoom has c send records of that many bytes on the wire and close, and peer read them after a delay.
-// Half of a close_notify would look like a truncated stream.
+// closeWithRoom writes records to c that take wireBytes in all, and closes c. After the delay, peer must
+// read all the data and then io.EOF. Half of a close_notify would give io.ErrUnexpectedEOF instead.
 func closeWithRoom(await async.Await, c, peer *asyncnet.Conn, wireBytes int, delay time.Duration) error {
 	defer peer.Close()
 	const overhead = 22 // of a record

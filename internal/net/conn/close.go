@@ -265,7 +265,8 @@ func (e *endpoint) beginLinger() {
 	if e.origin.file || e.origin.datagrams {
 		return
 	}
-	saysGoodbye := e.state&layered != 0 // a full transport may take only part of it at first
+	// A layer's goodbye, such as close_notify, is sent like other output, since a full transport may take only part of it.
+	saysGoodbye := e.state&layered != 0
 	if !e.nothingToDiscard() && t.Kind() != transport.InMemory {
 		unsent := t.Unsent()
 		cl.lingers = cl.goodbye != NoGoodbye || unsent.System > 0 ||

@@ -13,7 +13,8 @@ import (
 const memoryCapacity = buffer.Chunk
 
 // maxWholeWrite is the largest write that is never split: if there is any room, all of it is taken.
-// A close gives up on a late reader, to whom half of a TLS close_notify would look like a truncated stream.
+// A close stops sending after five seconds. If it had sent half of a TLS close_notify,
+// a peer that reads later would see a truncated stream.
 const maxWholeWrite = 128
 
 // A memory is one end of a connection in memory.
